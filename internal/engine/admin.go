@@ -1,0 +1,96 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/firn-id/firn/internal/engine/clock"
+	"github.com/firn-id/firn/internal/engine/lease"
+	"github.com/firn-id/firn/store"
+)
+
+const (
+	// maxTaskRounds is far more than a task needs, even among nodes that race it.
+	maxTaskRounds = 20
+	// taskPause gives an unsure clock time to settle.
+	taskPause = 50 * time.Millisecond
+)
+
+// InitMode is what [Init] does to a namespace.
+type InitMode int
+
+// The values of [InitMode], which the root package documents.
+const (
+	Create InitMode = iota
+	AssumeUnused
+	Update
+)
+
+// Opening says from when a namespace's workers can be claimed.
+type Opening struct {
+	Spares, Regular time.Time
+}
+
+// Init creates, repairs or updates a namespace, and claims nothing.
+func Init(ctx context.Context, st store.Store, cfg Config, mode InitMode) (Opening, error) {
+	if st == nil {
+		return Opening{}, errNoStore
+	}
+	leaseCfg, err := cfg.resolve(st.Info())
+	if err != nil {
+		return Opening{}, err
+	}
+	clk := clock.New(cfg.Clock, func(time.Duration) {})
+	if err := cfg.checkStart(clk.Look().NowMs()); err != nil {
+		return Opening{}, err
+	}
+	view := lease.NewView(leaseCfg)
+	task, ok := map[InitMode]lease.Task{Create: view.Check, AssumeUnused: view.AssumeUnused(), Update: view.Update}[mode]
+	if !ok {
+		return Opening{}, fmt.Errorf("%w: unknown mode %d", ErrInvalidOptions, mode)
+	}
+
+	ctx, cancel := cfg.bound(ctx)
+	defer cancel()
+	call := func(r Request) (store.Table, error) {
+		reply := r.send(ctx, st, cfg.Namespace, startTimeout)
+		if reply.Err != nil {
+			return store.Table{}, &lease.StoreError{Store: leaseCfg.Store, Err: reply.Err}
+		}
+		return reply.Table, nil
+	}
+	round := func() (done bool, err error) {
+		sent := cfg.Clock.Monotonic()
+		table, err := call(Request{})
+		if err != nil {
+			return false, err
+		}
+		var m lease.Moment
+		m.Reading, m.Skew = clk.Compare(table.Status.Clock, sent, view.Header().MaxSkew())
+		swap, err := task(table, m)
+		if swap == nil {
+			return err == nil, err
+		}
+		_, err = call(Request{Swap: swap}) // the next read shows whether it landed
+		return false, err
+	}
+
+	for range maxTaskRounds {
+		var done bool
+		switch done, err = round(); {
+		case done:
+			h := view.Header()
+			return Opening{Spares: time.UnixMilli(h.OpensMs(true)).UTC(), Regular: time.UnixMilli(h.OpensMs(false)).UTC()}, nil
+		case errors.Is(err, lease.ErrUnsureClock):
+			_ = cfg.Clock.Sleep(ctx, taskPause) // the next read fails if ctx has ended
+		case err != nil:
+			return Opening{}, fmt.Errorf("firn: %w", err)
+		}
+	}
+	if err == nil {
+		err = lease.ErrContended
+	}
+	return Opening{}, fmt.Errorf("firn: %w", err)
+}

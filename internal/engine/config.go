@@ -1,0 +1,173 @@
+package engine
+
+import (
+	"cmp"
+	crand "crypto/rand"
+	"fmt"
+	"hash/fnv"
+	"log/slog"
+	"math/rand/v2"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/firn-id/firn/internal/engine/clock"
+	"github.com/firn-id/firn/internal/engine/lease"
+	"github.com/firn-id/firn/internal/engine/mint"
+	"github.com/firn-id/firn/store"
+)
+
+// Defaults for the zero values in [Config].
+const (
+	DefaultHorizon  = 90 * time.Second // rides out a minute's outage and a failover
+	DefaultMaxSkew  = time.Second
+	LocalHorizon    = time.Second // for a local store, whose max-skew is zero
+	DefaultMaxLanes = 16
+)
+
+const (
+	// maxLanes is half of the largest pool, which is all that lanes may take.
+	maxLanes = 2048
+	// maxNameBytes keeps entries small.
+	maxNameBytes = 128
+	// maxExcludeBytes lets a header hold the list twice, as current and previous.
+	maxExcludeBytes = store.MaxValueBytes / 4
+)
+
+// ClockBack is what a node does while the wall clock is behind its own.
+type ClockBack string
+
+// The values of [ClockBack].
+const (
+	ClockBackContinue ClockBack = "continue"
+	ClockBackFail     ClockBack = "fail"
+)
+
+// Config describes a node. The fields from Namespace on are users' options,
+// with the meanings and zero values that firn.Options documents.
+type Config struct {
+	Shape     mint.Shape
+	Layout    string // how IDs are written: a field list or a template
+	Zone      string // a template's
+	Workers   int64  // how many worker numbers fit
+	Fixed     string // the fixed fields' values, such as "datacenter=3"
+	FirstTick int64  // no earlier tick is used; a start is refused unless it is at most one away
+	Rand      *rand.Rand
+
+	Namespace      string
+	Worker         string
+	ExcludeWorkers string
+	Horizon        time.Duration
+	MaxSkew        time.Duration
+	Overlap        time.Duration
+	MaxLanes       int
+	Borrow         time.Duration
+	OnClockBack    ClockBack
+	Wait           time.Duration
+	Name           string
+	Logger         *slog.Logger
+	Clock          clock.Source
+}
+
+// resolve checks c, fills in its defaults, and returns the lease's part of it.
+func (c *Config) resolve(info store.Info) (lease.Config, error) {
+	c.setDefaults(info)
+	allowed, excluded, err := c.workerSets()
+	if err = cmp.Or(store.CheckNamespace(c.Namespace), c.checkLimits(), err); err != nil {
+		return lease.Config{}, fmt.Errorf("%w: %w", ErrInvalidOptions, err)
+	}
+
+	host, holder := c.Name, c.Name
+	if host == "" {
+		host, _ = os.Hostname() // a name is only a hint
+		holder = host + ":" + strconv.Itoa(os.Getpid())
+	}
+	home := fnv.New64a()
+	_, _ = home.Write([]byte(host))
+
+	return lease.Config{
+		Store:     info.Name,
+		Namespace: c.Namespace,
+		Scheme:    lease.Scheme{Layout: c.Layout, Zone: c.Zone, EpochMs: c.Shape.EpochMs, TickMs: c.Shape.TickMs, Workers: c.Workers},
+		Settings:  lease.Settings{HorizonMs: lease.CeilMs(c.Horizon), MaxSkewMs: lease.CeilMs(c.MaxSkew), Exclude: excluded.String()},
+		OverlapMs: lease.CeilMs(c.Overlap),
+		Fixed:     c.Fixed,
+		Allowed:   allowed,
+		Holder:    printable(holder),
+		Home:      home.Sum64(),
+		Rand:      c.Rand,
+	}, nil
+}
+
+func (c *Config) setDefaults(info store.Info) {
+	if info.Local {
+		c.Horizon = cmp.Or(c.Horizon, LocalHorizon)
+	} else {
+		c.Horizon, c.MaxSkew = cmp.Or(c.Horizon, DefaultHorizon), cmp.Or(c.MaxSkew, DefaultMaxSkew)
+	}
+	c.MaxLanes = cmp.Or(c.MaxLanes, DefaultMaxLanes)
+	c.OnClockBack = cmp.Or(c.OnClockBack, ClockBackContinue)
+	c.Logger = cmp.Or(c.Logger, slog.Default())
+	if c.Clock == nil {
+		c.Clock = clock.NewSystem()
+	}
+	if c.Rand == nil {
+		var seed [32]byte
+		_, _ = crand.Read(seed[:]) // documented never to fail
+		c.Rand = rand.New(rand.NewChaCha8(seed))
+	}
+}
+
+func (c *Config) checkLimits() error {
+	within := func(name string, d, least time.Duration) error {
+		if d < least || d > lease.MaxSetting {
+			return fmt.Errorf("%s is %v: use %v to %v", name, d, least, lease.MaxSetting)
+		}
+		return nil
+	}
+	switch {
+	case c.MaxLanes < 1 || c.MaxLanes > maxLanes:
+		return fmt.Errorf("max-lanes is %d: use 1 to %d", c.MaxLanes, maxLanes)
+	case c.OnClockBack != ClockBackContinue && c.OnClockBack != ClockBackFail:
+		return fmt.Errorf("on-clock-back is %.40q: use %q or %q", c.OnClockBack, ClockBackContinue, ClockBackFail)
+	case c.Wait < 0:
+		return fmt.Errorf("wait is %v: it cannot be negative", c.Wait)
+	case len(c.Name) > maxNameBytes:
+		return fmt.Errorf("the name has %d bytes: use %d at most", len(c.Name), maxNameBytes)
+	case len(lease.Key(c.Fixed, c.Workers)) > store.MaxKeyBytes:
+		return fmt.Errorf("the fixed fields %.40q are too long for a store's keys: use shorter names", c.Fixed)
+	}
+	return cmp.Or(within("horizon", c.Horizon, lease.MinHorizon), within("max-skew", c.MaxSkew, 0),
+		within("overlap", c.Overlap, 0), within("borrow", c.Borrow, 0))
+}
+
+func (c *Config) workerSets() (allowed, excluded lease.Set, err error) {
+	if allowed, err = lease.ParseSet(c.Worker, c.Workers); err != nil {
+		return nil, nil, fmt.Errorf("worker: %w", err)
+	}
+	if allowed == nil {
+		allowed = lease.Set{{First: 0, Last: c.Workers - 1}}
+	}
+	if excluded, err = lease.ParseSet(c.ExcludeWorkers, c.Workers); err != nil {
+		return nil, nil, fmt.Errorf("exclude-workers: %w", err)
+	}
+	if n := len(excluded.String()); n > maxExcludeBytes {
+		return nil, nil, fmt.Errorf("exclude-workers takes %d bytes, and %d is the limit: use fewer, wider ranges", n, maxExcludeBytes)
+	}
+	if len(allowed.Pool(excluded)) == 0 {
+		return nil, nil, fmt.Errorf("exclude-workers covers all of workers %v: leave at least one", allowed)
+	}
+	return allowed, excluded, nil
+}
+
+// printable makes a name fit for a store and a terminal.
+func printable(name string) string {
+	return strings.Map(func(r rune) rune {
+		if !unicode.IsPrint(r) {
+			return '?'
+		}
+		return r
+	}, cmp.Or(name, "?"))
+}

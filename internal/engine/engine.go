@@ -1,0 +1,170 @@
+// Package engine runs a node: it keeps reservations in a store, and hands out
+// (tick, worker, sequence) triples inside them. Layouts and templates are two
+// ways of writing those down. docs/design.md explains the protocol.
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/firn-id/firn/store"
+)
+
+const (
+	// callTimeout leaves a spare, whose reservation lasts a second, time for a
+	// second try.
+	callTimeout = 500 * time.Millisecond
+	// startTimeout is for calls before the first reservation, which may have to
+	// connect, shake hands and create a table, with nothing running out.
+	startTimeout = 3 * time.Second
+	// closeTimeout bounds the release of workers, which also free by themselves.
+	closeTimeout = 2 * time.Second
+)
+
+// Engine is a [Node] with a goroutine that makes its calls to the store.
+type Engine struct {
+	*Node
+	store store.Store
+
+	wake    chan struct{}                 // has the loop poll now
+	changed atomic.Pointer[chan struct{}] // closed at the next reply from the store
+	cancel  context.CancelFunc
+	exited  chan struct{}
+	close   func() error
+
+	// Callers that wait for the next tick do so one at a time, in order.
+	turn   chan struct{}
+	queued atomic.Int32
+}
+
+// Open starts a node, and returns when it can issue. ctx bounds only that wait.
+func Open(ctx context.Context, st store.Store, cfg Config) (*Engine, error) {
+	if st == nil {
+		return nil, errNoStore
+	}
+	node, err := NewNode(cfg, st.Info())
+	if err != nil {
+		return nil, err
+	}
+	e := &Engine{Node: node, store: st, wake: make(chan struct{}, 1), exited: make(chan struct{}), turn: make(chan struct{}, 1)}
+	e.close = sync.OnceValue(e.release)
+	e.changed.Store(new(make(chan struct{})))
+	loopCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	e.cancel = cancel
+	go e.loop(loopCtx)
+
+	ctx, stop := cfg.bound(ctx)
+	defer stop()
+	if err := e.await(ctx, func() error { return e.Status().Err }); err != nil {
+		_ = e.Close() // err is the one that matters
+		return nil, err
+	}
+	return e, nil
+}
+
+// bound returns a context that ends after c.Wait, if that is set.
+func (c *Config) bound(ctx context.Context) (context.Context, context.CancelFunc) {
+	if c.Wait > 0 {
+		return context.WithTimeout(ctx, c.Wait)
+	}
+	return context.WithCancel(ctx)
+}
+
+func (e *Engine) loop(ctx context.Context) {
+	defer close(e.exited)
+	defer e.Flush()
+	timer := time.NewTimer(maxIdle)
+	defer timer.Stop()
+	for ctx.Err() == nil && !e.Done() {
+		request, wait := e.Poll()
+		if request != nil {
+			timeout := startTimeout
+			if e.lease.Started() { // written by this goroutine alone
+				timeout = callTimeout
+			}
+			e.Answer(request.send(ctx, e.store, e.cfg.Namespace, timeout))
+			e.broadcast()
+		}
+		e.Flush()
+		if request != nil {
+			continue
+		}
+		timer.Reset(wait)
+		select {
+		case <-timer.C:
+		case <-e.wake:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// send makes the call, for as long as timeout at most.
+func (r *Request) send(ctx context.Context, st store.Store, namespace string, timeout time.Duration) (reply Reply) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	if r.Swap != nil {
+		reply.Matched, reply.Table.Status, reply.Err = st.Swap(ctx, namespace, *r.Swap)
+	} else {
+		reply.Table, reply.Err = st.Read(ctx, namespace, r.Keys...)
+	}
+	return reply
+}
+
+func (e *Engine) broadcast() { close(*e.changed.Swap(new(make(chan struct{})))) }
+
+func (e *Engine) wakeLoop() {
+	select {
+	case e.wake <- struct{}{}:
+	default:
+	}
+}
+
+// await calls try after each reply from the store, for as long as it fails with
+// [ErrNoReservation] and ctx lasts.
+func (e *Engine) await(ctx context.Context, try func() error) error {
+	for {
+		changed := *e.changed.Load() // before the try, so that no reply is missed
+		err := try()
+		if !errors.Is(err, ErrNoReservation) {
+			return err
+		}
+		e.wakeLoop()
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return fmt.Errorf("%w (stopped waiting: %w)", err, context.Cause(ctx))
+		}
+	}
+}
+
+// Close stops issuing and releases the node's workers. An error means only
+// that they stay held until their reservations end.
+func (e *Engine) Close() error { return e.close() }
+
+func (e *Engine) release() error {
+	e.Node.Close()
+	e.broadcast()
+	e.wakeLoop()
+	if !e.Done() {
+		timer := time.NewTimer(closeTimeout)
+		defer timer.Stop()
+		select {
+		case <-e.exited:
+		case <-timer.C:
+		}
+	}
+	trouble := e.Status().Trouble // before the cancellation replaces it
+	e.cancel()
+	<-e.exited
+	if e.Done() {
+		return nil
+	}
+	if trouble == nil {
+		trouble = errLapsed
+	}
+	return fmt.Errorf("firn: the workers were not released, and will free when their reservations end: %w", trouble)
+}

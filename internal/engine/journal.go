@@ -1,0 +1,129 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/firn-id/firn/internal/engine/lease"
+	"github.com/firn-id/firn/internal/engine/mint"
+)
+
+const (
+	// lifetimeWarning is how long before a layout's end a start reports it.
+	lifetimeWarning = 365 * 24 * time.Hour
+	// briefWaitMs is the longest wait for a worker that goes unreported.
+	briefWaitMs = 100
+	// maxLines bounds the backlog behind a log that blocks.
+	maxLines = 100
+)
+
+// journal reports each event once. It holds lines until [Node.Flush], so that a
+// slow log never holds the node's lock.
+type journal struct {
+	logger    *slog.Logger
+	namespace string
+	lines     []line
+	unflushed atomic.Bool
+
+	trouble error // the kind last reported, until it clears
+	warned  bool  // that report was a warning, so its end is reported too
+	losses  int64
+}
+
+type line struct {
+	level slog.Level
+	msg   string
+	args  []any
+}
+
+func (j *journal) add(level slog.Level, msg string, args ...any) {
+	if len(j.lines) < maxLines {
+		j.lines = append(j.lines, line{level, msg, args})
+	}
+	j.unflushed.Store(true)
+}
+
+// Flush writes what the node has to report to its logger.
+func (n *Node) Flush() {
+	j := &n.journal
+	if !j.unflushed.Swap(false) {
+		return
+	}
+	n.mu.Lock()
+	lines := j.lines
+	j.lines = nil
+	n.mu.Unlock()
+	for _, l := range lines {
+		j.logger.Log(context.Background(), l.level, "firn: "+l.msg, append(l.args, "namespace", j.namespace)...)
+	}
+}
+
+func (j *journal) lifetime(nowMs, endMs int64) {
+	if endMs-nowMs < lifetimeWarning.Milliseconds() {
+		j.add(slog.LevelWarn, "the layout runs out in under a year", "end", lease.FormatMs(endMs))
+	}
+}
+
+func (j *journal) step(by time.Duration) {
+	msg := "the wall clock stepped forward"
+	if by < 0 {
+		msg = "the wall clock stepped back"
+	}
+	j.add(slog.LevelWarn, msg, "by", by.Abs().Round(time.Millisecond))
+}
+
+func (j *journal) lanes(before, after []mint.Lane) {
+	if slices.EqualFunc(before, after, func(a, b mint.Lane) bool { return a.Worker == b.Worker }) {
+		return
+	}
+	workers := make([]int64, len(after))
+	for i, lane := range after {
+		workers[i] = lane.Worker
+	}
+	j.add(slog.LevelDebug, "the workers held have changed", "workers", workers)
+}
+
+// lease reports losses, and trouble as it comes and goes.
+func (j *journal) lease(s *lease.State, nowMs int64) {
+	if s.Losses() > j.losses {
+		j.losses = s.Losses()
+		j.add(slog.LevelWarn, "the store has lost data or failed over; free workers stay closed until forgotten reservations have ended")
+	}
+	trouble := s.Trouble()
+	kind := kindOf(trouble, nowMs)
+	switch {
+	case s.Closing(), s.Fatal() != nil && !s.Started(): // Close and Open return the error
+	case s.Fatal() != nil:
+		j.add(slog.LevelError, "stopped for good", "cause", s.Fatal())
+	case trouble == nil && j.trouble != nil && s.Started():
+		if j.warned {
+			j.add(slog.LevelInfo, "reserving time again")
+		}
+		j.trouble, j.warned = nil, false
+	case kind == nil, errors.Is(kind, j.trouble):
+	case s.Started():
+		j.trouble, j.warned = kind, true
+		j.add(slog.LevelWarn, "cannot reserve workers, and will keep trying", "cause", trouble)
+	default:
+		j.trouble = kind
+		j.add(slog.LevelInfo, "waiting for a worker", "cause", trouble)
+	}
+}
+
+// kindOf returns the kind of trouble, or nil if it is about to pass by itself.
+func kindOf(trouble error, nowMs int64) error {
+	none, ok := errors.AsType[*lease.NoFreeWorkerError](trouble)
+	if ok && none.Workers > 0 && none.FreeAt.UnixMilli()-nowMs <= briefWaitMs {
+		return nil
+	}
+	for _, kind := range []error{lease.ErrStore, lease.ErrClockSkew, lease.ErrNoFreeWorker, lease.ErrUnsureClock} {
+		if errors.Is(trouble, kind) {
+			return kind
+		}
+	}
+	return nil
+}

@@ -1,0 +1,75 @@
+package lease
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/firn-id/firn/store"
+)
+
+// ErrRefused matches an operator's request that the table's state rules out.
+var ErrRefused = errors.New("refused")
+
+// A Task is an operator's work on a header, one step per table read. It is done
+// when it returns neither a swap nor an error. [View.Check] is one.
+type Task func(store.Table, Moment) (*store.Swap, error)
+
+// AssumeUnused returns the task of creating a table with every worker open, on
+// the operator's word that no reservation from an earlier one can still run.
+func (v *View) AssumeUnused() Task {
+	created := make(map[string]bool) // the headers sent as step 1
+	var opened string                // and as step 2
+	return func(t store.Table, m Moment) (*store.Swap, error) {
+		ours := created[t.Header] || opened != "" && t.Header == opened
+		// A header that was written and has gone is a loss that nobody vouched for.
+		empty := t.Header == "" && len(t.Entries) == 0 && v.raw == ""
+		if !ours && !empty {
+			return nil, fmt.Errorf("%w: namespace %q is not empty, so it cannot be assumed unused: leave out --assume-unused", ErrRefused, v.cfg.Namespace)
+		}
+		swap, err := v.Check(t, m)
+		switch {
+		case swap == nil:
+		case empty:
+			created[swap.NewHeader] = true
+		case v.header.Lost(t.Status, m.NowMs()):
+			return nil, fmt.Errorf("%w: the store restarted or failed over while namespace %q was created: run `firn init` without --assume-unused", ErrRefused, v.cfg.Namespace)
+		default:
+			if opened == "" {
+				next := v.header
+				next.SinceMs = new(int64(0))
+				opened = v.replace(t, next).NewHeader
+			}
+			swap.NewHeader = opened
+		}
+		return swap, err
+	}
+}
+
+// Update is the task of giving a live namespace the node's settings.
+func (v *View) Update(t store.Table, m Moment) (*store.Swap, error) {
+	if t.Header == "" {
+		return nil, fmt.Errorf("%w: namespace %q does not exist, or its table was lost: run `firn init` with its current settings first", ErrRefused, v.cfg.Namespace)
+	}
+	h, err := v.parse(t.Header)
+	if err != nil {
+		return nil, err
+	}
+	v.header, v.raw = h, t.Header
+	if err := v.checkClock(t.Status, m); err != nil {
+		return nil, err
+	}
+	if h.SinceMs == nil || h.Lost(t.Status, m.NowMs()) {
+		return nil, fmt.Errorf("%w: the table of namespace %q was lost: repair it first, by running `firn init` with its current settings (%v)", ErrRefused, v.cfg.Namespace, h.Settings)
+	}
+	want := v.cfg.Settings
+	if h.Settings == want {
+		return nil, nil
+	}
+	// Lower figures would open workers on which forgotten reservations still run.
+	opensMs := max(h.OpensMs(false), h.OpensMs(true))
+	if (want.HorizonMs < h.HorizonMs || want.MaxSkewMs < h.MaxSkewMs) && m.NowMs() < opensMs {
+		return nil, fmt.Errorf("%w: namespace %q has closed workers, so its horizon and max-skew cannot be lowered before %s", ErrRefused, v.cfg.Namespace, FormatMs(opensMs))
+	}
+	h.Previous, h.Settings, h.Revision = new(h.Settings), want, h.Revision+1
+	return v.replace(t, h), nil
+}

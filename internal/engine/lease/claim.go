@@ -1,0 +1,168 @@
+package lease
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/firn-id/firn/store"
+)
+
+// The longest pauses between searches that find nothing. A holder may release
+// a worker at any time, and the less a node has, the sooner it looks again.
+const (
+	searchFirstMs   = 500
+	searchExtraMs   = 1000
+	searchRegularMs = 5000
+)
+
+// pool is the workers that a node may claim under the settings in force.
+type pool struct {
+	settings   Settings
+	excluded   Set
+	workers    []int64
+	keys       []string
+	homes      []int64 // the regular worker and the spare to try first
+	hasRegular bool
+	maxLanes   int // falls when workers are scarce
+}
+
+func (p *pool) update(cfg *Config, settings Settings) {
+	if settings == p.settings {
+		return
+	}
+	*p = pool{settings: settings, excluded: settings.Excluded(), maxLanes: math.MaxInt}
+	p.workers = cfg.Allowed.Pool(p.excluded)
+	var regular, spares []int64
+	for _, worker := range p.workers {
+		p.keys = append(p.keys, Key(cfg.Fixed, worker))
+		if Spare(worker) {
+			spares = append(spares, worker)
+		} else {
+			regular = append(regular, worker)
+		}
+	}
+	p.hasRegular = len(regular) > 0
+	for _, class := range [][]int64{regular, spares} {
+		if len(class) > 0 {
+			p.homes = append(p.homes, class[cfg.Home%uint64(len(class))])
+		}
+	}
+}
+
+// survey is what a search of the whole table found.
+type survey struct {
+	regular, spares []int64 // the free workers
+	regularMs       int64   // when another regular worker frees
+
+	next    int64 // the worker that frees first
+	nextMs  int64
+	holder  string // of next, unless it is closed
+	damaged error  // about an entry that keeps its worker out of use
+}
+
+func (s *State) survey(t store.Table, m Moment) survey {
+	found := survey{regularMs: math.MaxInt64, nextMs: math.MaxInt64}
+	own := make(map[int64]int64, len(s.held))
+	for _, r := range s.held {
+		own[r.Worker] = r.UntilMs
+		if !r.ending {
+			own[r.Worker] = math.MaxInt64
+		}
+	}
+	for i, worker := range s.pool.workers {
+		e, err := ParseEntry(t.Entries[s.pool.keys[i]])
+		if err != nil {
+			found.damaged = err
+			continue
+		}
+		// The node's own record holds even where the table has lost it.
+		freeMs := max(s.header.FreeMs(worker, e), own[worker])
+		switch {
+		case freeMs > m.NowMs():
+			if !Spare(worker) {
+				found.regularMs = min(found.regularMs, freeMs)
+			}
+			if freeMs < found.nextMs {
+				found.next, found.nextMs, found.holder = worker, freeMs, e.Holder
+				if freeMs == s.header.OpensMs(Spare(worker)) {
+					found.holder = ""
+				}
+			}
+		case Spare(worker):
+			found.spares = append(found.spares, worker)
+		default:
+			found.regular = append(found.regular, worker)
+		}
+	}
+	// Extra lanes are taken while half of the workers are free and given back
+	// below a quarter: with one threshold for both they would come and go.
+	s.pool.maxLanes = math.MaxInt
+	if 4*found.free() < len(s.pool.workers) {
+		s.pool.maxLanes = 1
+	}
+	return found
+}
+
+func (f *survey) free() int { return len(f.regular) + len(f.spares) }
+
+// claim adds to w the workers that the node wants and may have.
+func (s *State) claim(w *write, t store.Table, m Moment, found survey) {
+	n, nowMs := min(s.wanted(m), w.room()), m.NowMs()
+	if n <= 0 {
+		return
+	}
+	if s.fault != nil { // the clock is not to be trusted
+		s.claimMs = nowMs + retryMs
+		return
+	}
+	free, leadMs := found.regular, int64(firstLeadMs)
+	var againMs int64
+	switch lanes := s.renewable(); {
+	case len(lanes) == 0:
+		if len(free) == 0 {
+			free = found.spares
+		}
+		againMs = min(found.nextMs, nowMs+searchFirstMs)
+		if len(free) == 0 {
+			s.noneFree(found)
+		}
+	case Spare(lanes[0].Worker):
+		againMs = min(found.regularMs, nowMs+searchRegularMs)
+	default:
+		n, leadMs = min(n, found.free()-(len(s.pool.workers)+1)/2), extraLeadMs
+		againMs = nowMs + searchExtraMs
+	}
+	if n = min(n, len(free)); n <= 0 {
+		s.claimMs = againMs
+		return
+	}
+	s.claimMs = 0
+	for range n {
+		i := slices.IndexFunc(free, func(worker int64) bool { return slices.Contains(s.pool.homes, worker) })
+		if i < 0 {
+			i = s.cfg.Rand.IntN(len(free))
+		}
+		fromMs := s.header.floorMs(nowMs)
+		r := &Reservation{Worker: free[i], FromMs: fromMs, UntilMs: fromMs, id: s.nonce()}
+		s.ask(w, t, m, grant{reservation: r, claim: true, leadMs: leadMs})
+		free[i] = free[len(free)-1]
+		free = free[:len(free)-1]
+	}
+}
+
+// noneFree records why a node without a worker found none.
+func (s *State) noneFree(found survey) {
+	hopeless := found.nextMs == math.MaxInt64
+	none := &NoFreeWorkerError{Namespace: s.cfg.Namespace, Workers: len(s.pool.workers)}
+	if !hopeless {
+		none.Worker, none.Holder, none.FreeAt = found.next, found.holder, time.UnixMilli(found.nextMs).UTC()
+	}
+	s.shortage = none
+	if hopeless && found.damaged != nil {
+		s.shortage = &StoreError{Store: s.cfg.Store, Err: found.damaged}
+	}
+	if hopeless && !s.started {
+		s.fatal = s.shortage
+	}
+}

@@ -1,0 +1,258 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/firn-id/firn/internal/engine/clock"
+	"github.com/firn-id/firn/internal/engine/lease"
+	"github.com/firn-id/firn/internal/engine/mint"
+	"github.com/firn-id/firn/store"
+)
+
+// maxIdle bounds a sleep between rounds, which is timed by a clock that may
+// stand still while the host is suspended.
+const maxIdle = 5 * time.Second
+
+// Node joins a clock, a lease and a mint. It starts no goroutine, never blocks
+// and does no I/O, so [Engine] and the simulator drive the same code.
+//
+// One driver calls Poll, makes the request that it returns, and passes the
+// reply to Answer before it polls again. Any goroutine may call the rest.
+type Node struct {
+	cfg  Config
+	mint *mint.Mint
+
+	// mu makes the three parts move together. A lane is retired at the mint's
+	// last tick and taken from the mint in one hold, so no later tick uses it.
+	mu      sync.Mutex
+	clock   *clock.Clock
+	lease   *lease.State
+	lanes   []mint.Lane // as the mint has them
+	demand  int         // the lanes wanted, as the driver was last told
+	stopped error       // why the node issues no more
+	swap    *store.Swap // decided, and not yet sent
+	request Request     // in flight
+	sent    time.Duration
+
+	journal journal
+	skew    clock.Skew
+	steps   int64
+
+	waits atomic.Int64
+	alert atomic.Bool // a caller's Turn has given the driver work
+}
+
+// Request is a call to the store: a swap, or else a read of Keys.
+type Request struct {
+	Keys []string
+	Swap *store.Swap
+}
+
+// Reply is the outcome of a [Request]. A swap's table has only its status.
+type Reply struct {
+	Table   store.Table
+	Matched bool
+	Err     error
+}
+
+// NewNode returns a node that has yet to contact the store that info describes.
+func NewNode(cfg Config, info store.Info) (*Node, error) {
+	leaseCfg, err := cfg.resolve(info)
+	if err != nil {
+		return nil, err
+	}
+	n := &Node{cfg: cfg, demand: 1, lease: lease.New(leaseCfg), journal: journal{logger: cfg.Logger, namespace: cfg.Namespace}}
+	n.mint = mint.New(mint.Config{Shape: cfg.Shape, MaxLanes: cfg.MaxLanes, Borrow: cfg.Borrow, FirstTick: cfg.FirstTick, Rand: cfg.Rand})
+	n.clock = clock.New(cfg.Clock, func(by time.Duration) {
+		n.steps++
+		n.journal.step(by)
+		n.alert.Store(true)
+	})
+	nowMs := n.clock.Look().NowMs()
+	if err := cfg.checkStart(nowMs); err != nil {
+		return nil, err
+	}
+	n.journal.lifetime(nowMs, cfg.Shape.StartMs(cfg.Shape.EndTick))
+	return n, nil
+}
+
+// checkStart returns an error unless IDs can be issued from nowMs on.
+func (c *Config) checkStart(nowMs int64) error {
+	switch tick := c.Shape.TickAt(nowMs); {
+	case nowMs < c.Shape.EpochMs:
+		return fmt.Errorf("%w: its epoch, %s, is in the future (the clock reads %s): use an earlier epoch, or set the clock",
+			ErrLifetime, lease.FormatMs(c.Shape.EpochMs), lease.FormatMs(nowMs))
+	case tick >= c.Shape.EndTick:
+		return c.endedError()
+	case c.FirstTick > tick+1:
+		return fmt.Errorf("%w: with this layout they will be from %s: wait until then, or use an earlier epoch",
+			ErrAfter, lease.FormatMs(c.Shape.StartMs(c.FirstTick)))
+	}
+	return nil
+}
+
+func (c *Config) endedError() error {
+	return fmt.Errorf("%w: it ran out at %s: use a layout with a later epoch or a wider time field, in a new namespace",
+		ErrLifetime, lease.FormatMs(c.Shape.StartMs(c.Shape.EndTick)))
+}
+
+// Take is the fast path: up to count slots of the current tick, for one read of
+// the monotonic clock and one atomic add. If the run is empty, call Turn.
+func (n *Node) Take(count int) mint.Run { return n.mint.Take(n.cfg.Clock.Monotonic(), count) }
+
+// Turn returns up to count slots, or how long to sleep before the next try, or
+// an error. After [ErrNoReservation], a later Answer may bring one.
+func (n *Node) Turn(count int) (mint.Run, time.Duration, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	now := n.clock.Look()
+	if err := n.refusal(now); err != nil {
+		return mint.Run{}, 0, err
+	}
+	run, wait, err := n.mint.Turn(now, count)
+	switch {
+	case errors.Is(err, mint.ErrEnded):
+		err = n.cfg.endedError()
+	case err != nil:
+		err = n.noReservation()
+	}
+	if lanes := n.mint.Demand(now.NowMs()); lanes != n.demand {
+		n.demand = lanes
+		n.alert.Store(true)
+	}
+	return run, wait, err
+}
+
+// Alerted reports whether, since it was last called, something has happened that
+// the driver should poll for: a change of demand, or a step of the clock.
+func (n *Node) Alerted() bool { return n.alert.Load() && n.alert.Swap(false) }
+
+// refusal returns why the node issues nothing now, whatever it holds.
+func (n *Node) refusal(now clock.Reading) error {
+	if n.stopped == nil && n.cfg.OnClockBack == ClockBackFail && now.Ahead >= clock.MinStep {
+		return fmt.Errorf("%w: it is %v behind this node's, and on-clock-back is %q: try again in that time",
+			ErrClockBack, now.Ahead.Round(time.Millisecond), ClockBackFail)
+	}
+	return n.stopped
+}
+
+func (n *Node) noReservation() error {
+	cause := n.lease.Trouble()
+	if cause == nil {
+		cause = errLapsed
+	}
+	return fmt.Errorf("%w: %w", ErrNoReservation, cause)
+}
+
+// Poll returns the request to make now. If there is none, it returns how long
+// until there may be; new demand or a step of the clock can bring that forward.
+func (n *Node) Poll() (*Request, time.Duration) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	m := n.moment(n.clock.Look(), clock.Skew{})
+	if n.done() {
+		return nil, maxIdle
+	}
+	n.request, n.swap = Request{Swap: n.swap}, nil
+	if n.request.Swap == nil {
+		if m.AskStore {
+			n.lease.Hurry()
+		}
+		dueMs := n.lease.DueMs(m)
+		n.publish()
+		switch {
+		case m.Unsettled:
+			return nil, clock.Settle
+		case dueMs > m.NowMs():
+			return nil, m.Until(min(dueMs, m.NowMs()+maxIdle.Milliseconds()))
+		}
+		n.request.Keys = n.lease.Keys(m)
+	}
+	n.sent = m.Mono
+	return &n.request, 0
+}
+
+// Answer takes the reply to the request that Poll returned last.
+func (n *Node) Answer(r Reply) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if r.Err != nil {
+		r.Table = store.Table{}
+	}
+	status := r.Table.Status
+	m := n.moment(n.clock.Compare(status.Clock, n.sent, n.lease.Header().MaxSkew()))
+	switch {
+	case r.Err != nil:
+		n.lease.OnError(r.Err, m)
+	case n.request.Swap != nil:
+		n.lease.OnSwap(r.Matched, status, m)
+	default:
+		n.swap = n.lease.OnRead(r.Table, m)
+	}
+	if r.Err == nil {
+		n.skew = m.Skew
+	}
+	if err := n.lease.Fatal(); err != nil {
+		n.stop(fmt.Errorf("firn: %w", err))
+	}
+	n.publish()
+	n.journal.lease(n.lease, m.NowMs())
+}
+
+func (n *Node) moment(now clock.Reading, skew clock.Skew) lease.Moment {
+	return lease.Moment{Reading: now, Skew: skew, UsedMs: n.mint.UsedMs(), Lanes: n.mint.Demand(now.NowMs())}
+}
+
+// publish gives the mint the lease's reservations.
+func (n *Node) publish() {
+	if n.stopped != nil {
+		return
+	}
+	held := n.lease.Held()
+	same := func(l mint.Lane, r *lease.Reservation) bool { return l == laneOf(r) }
+	if slices.EqualFunc(n.lanes, held, same) {
+		return
+	}
+	lanes := make([]mint.Lane, len(held))
+	for i, r := range held {
+		lanes[i] = laneOf(r)
+	}
+	n.journal.lanes(n.lanes, lanes)
+	n.lanes = lanes
+	n.mint.SetLanes(lanes)
+}
+
+func laneOf(r *lease.Reservation) mint.Lane {
+	return mint.Lane{Worker: r.Worker, FromMs: r.FromMs, UntilMs: r.UntilMs}
+}
+
+// Close stops issuing for good. The driver goes on until Done, to release the
+// node's workers.
+func (n *Node) Close() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.stop(ErrClosed)
+	n.lease.Close(n.moment(n.clock.Look(), clock.Skew{}))
+}
+
+func (n *Node) stop(reason error) {
+	if n.stopped == nil {
+		n.stopped = reason
+	}
+	n.lanes, n.swap = nil, nil
+	n.mint.Stop()
+}
+
+// Done reports whether the node has stopped and needs the store no more.
+func (n *Node) Done() bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.done()
+}
+
+func (n *Node) done() bool { return n.lease.Fatal() != nil || n.lease.Done() }

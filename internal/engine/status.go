@@ -1,0 +1,51 @@
+package engine
+
+import (
+	"slices"
+	"time"
+)
+
+// Status is a node's state at one instant.
+type Status struct {
+	// Err is why the node cannot issue now, or nil if it can.
+	Err error
+	// Trouble is what keeps it from claiming or renewing, or nil. It goes on
+	// issuing until its reservations end.
+	Trouble error
+
+	Workers  []int64       // the workers held, in ascending order
+	Reserved time.Duration // until the last reservation ends
+	Skew     time.Duration // the node's clock less the store's, at the last reply
+	Ahead    time.Duration // the node's clock less the wall clock, after a step back
+
+	ClockSteps  int64 // steps of the wall clock, either way
+	StoreLosses int64 // times that the table was found lost
+	Waits       int64 // sleeps for the next tick
+}
+
+// Status returns the node's state.
+func (n *Node) Status() Status {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	now := n.clock.Look()
+	s := Status{
+		Err: n.refusal(now), Trouble: n.lease.Trouble(),
+		Skew: (n.skew.Min + n.skew.Max) / 2, Ahead: now.Ahead,
+		ClockSteps: n.steps, StoreLosses: n.lease.Losses(), Waits: n.waits.Load(),
+	}
+	for _, lane := range n.lanes {
+		if leftMs := lane.UntilMs - now.NowMs(); leftMs > 0 {
+			s.Workers = append(s.Workers, lane.Worker)
+			s.Reserved = max(s.Reserved, time.Duration(leftMs)*time.Millisecond)
+		}
+	}
+	slices.Sort(s.Workers)
+	switch {
+	case s.Err != nil:
+	case n.cfg.Shape.TickAt(now.NowMs()) >= n.cfg.Shape.EndTick:
+		s.Err = n.cfg.endedError()
+	case len(s.Workers) == 0:
+		s.Err = n.noReservation()
+	}
+	return s
+}
