@@ -3,6 +3,8 @@ package engine
 import (
 	"slices"
 	"time"
+
+	"github.com/firn-id/firn/internal/engine/mint"
 )
 
 // Status is a node's state at one instant.
@@ -48,4 +50,12 @@ func (n *Node) Status() Status {
 		s.Err = n.noReservation()
 	}
 	return s
+}
+
+// Lanes returns the reservations that the node may issue from. The caller must
+// not change them.
+func (n *Node) Lanes() []mint.Lane {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.lanes
 }
