@@ -1,0 +1,99 @@
+package sim
+
+import (
+	"math"
+	"testing"
+	"time"
+
+	"github.com/firn-id/firn/internal/engine"
+)
+
+func clockScene(t *testing.T, storeHasClock bool) (*scene, *actor) {
+	s := newDefaultScene(t)
+	s.store.hasClock = storeHasClock
+	s.open()
+	a := s.actor(0)
+	a.sync()
+	s.syncUntil(1, a)
+	return s, a
+}
+
+func TestAStepBackIsWorkedOffAtHalfSpeed(t *testing.T) {
+	s, a := clockScene(t, false)
+	a.host.offset = -2 * sec
+	for _, step := range [][2]float64{{3, 2}, {5, 3}, {6, 4}} {
+		s.syncUntil(step[0], a)
+		if got := a.issues(); got != step[1] {
+			t.Errorf("at %v the timestamp is %v, want %v", step[0], got, step[1])
+		}
+	}
+	if steps := a.Status().ClockSteps; steps != 1 {
+		t.Errorf("%d steps counted", steps)
+	}
+}
+
+func TestFailRefusesUntilTheWallClockHasCaughtUp(t *testing.T) {
+	s := newDefaultScene(t)
+	s.cfg.OnClockBack = engine.ClockBackFail
+	s.open()
+	a := s.actor(0)
+	a.sync()
+	a.host.offset = -sec / 2
+	a.refuses(engine.ErrClockBack, "500ms")
+	s.at(0.99)
+	a.refuses(engine.ErrClockBack)
+	s.at(1)
+	a.issues()
+}
+
+func TestALeapThatIsGoneAtTheNextLookIsIgnored(t *testing.T) {
+	s, a := clockScene(t, false)
+	a.host.offset = 50 * 24 * time.Hour
+	a.issues()
+	a.host.offset = 0
+	s.at(1.5)
+	if got := a.issues(); got != 1.5 {
+		t.Errorf("the timestamp is %v", got)
+	}
+}
+
+func TestALeapThatTheStoreDeniesIsIgnored(t *testing.T) {
+	s, a := clockScene(t, true)
+	a.host.offset = time.Hour
+	s.syncUntil(30, a)
+	if got := a.issues(); got != 30 {
+		t.Errorf("the timestamp is %v", got)
+	}
+}
+
+func TestAResumeIsFollowedAtOnce(t *testing.T) {
+	for _, storeHasClock := range []bool{false, true} {
+		s, a := clockScene(t, storeHasClock)
+		s.at(3601)
+		a.host.slept = time.Hour
+		s.syncUntil(3601.003, a)
+		if got := a.issues(); got != s.now.Seconds() {
+			t.Errorf("store's clock %v: at %v the timestamp is %v", storeHasClock, s.now, got)
+		}
+	}
+}
+
+func TestADriftingMonotonicClockIsCorrected(t *testing.T) {
+	for _, drift := range []float64{0.01, -0.01} {
+		s, a := clockScene(t, true)
+		a.host.drift = drift
+		for s.now < time.Hour {
+			s.now += 3 * sec
+			a.sync()
+			if got := a.issues(); math.Abs(got-s.now.Seconds()) > 0.001 {
+				t.Fatalf("drift %v: at %v the timestamp is %v", drift, s.now, got)
+			}
+		}
+		a.close()
+		a.sync()
+		s.cfg.Worker = "0-15"
+		restarted := s.actor(0)
+		restarted.sync()
+		restarted.issues()
+	}
+}
