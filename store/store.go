@@ -88,4 +88,22 @@ type Status struct {
 	Overlap time.Duration
 	// Clock is the store's time during the call, or zero if it has no clock.
 	Clock time.Time
+	// Warning, if set, is a fault that will stop the store if it is left alone,
+	// with its remedy. A generator logs it once.
+	Warning string
+}
+
+// Examiner is a store that can check its own set-up, for `firn doctor`.
+type Examiner interface {
+	// Examine returns what is amiss, such as a missing right or a setting that
+	// loses acknowledged writes. It changes no table. An error means that the
+	// store could not be examined.
+	Examine(ctx context.Context, namespace string) ([]Finding, error)
+}
+
+// Finding is one thing amiss.
+type Finding struct {
+	Problem, Remedy string
+	// Severe means that generators fail, or that a promise does not hold.
+	Severe bool
 }

@@ -32,6 +32,7 @@ type journal struct {
 	trouble error // the kind last reported, until it clears
 	warned  bool  // that report was a warning, so its end is reported too
 	losses  int64
+	warning string
 }
 
 type line struct {
@@ -74,6 +75,13 @@ func (j *journal) step(by time.Duration) {
 		msg = "the wall clock stepped back"
 	}
 	j.add(slog.LevelWarn, msg, "by", by.Abs().Round(time.Millisecond))
+}
+
+func (j *journal) store(warning string) {
+	if warning != "" && warning != j.warning {
+		j.warning = warning
+		j.add(slog.LevelWarn, "the store needs attention", "cause", warning)
+	}
 }
 
 func (j *journal) lanes(before, after []mint.Lane) {

@@ -196,6 +196,7 @@ func (n *Node) Answer(r Reply) {
 	}
 	if r.Err == nil {
 		n.skew = m.Skew
+		n.journal.store(status.Warning)
 	}
 	if err := n.lease.Fatal(); err != nil {
 		n.stop(fmt.Errorf("firn: %w", err))

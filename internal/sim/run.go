@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime/debug"
 	"time"
 
 	"github.com/firn-id/firn/internal/engine"
@@ -59,14 +60,7 @@ type run struct {
 func Run(seed uint64, trace io.Writer) (Stats, error) {
 	r := &run{world: newWorld(seed), procs: make(map[*host]*process), stepped: make(map[*host]bool)}
 	r.trace = trace
-	switch n := r.rand.IntN(32); {
-	case n == 0:
-		r.runOutage()
-	case n < 10:
-		r.runStorm(climateP1)
-	default:
-		r.runStorm(climateP2)
-	}
+	r.play()
 	r.stats.Nodes = r.nodes
 	for _, spans := range r.ledger {
 		r.stats.Reservations += len(spans)
@@ -75,6 +69,22 @@ func Run(seed uint64, trace io.Writer) (Stats, error) {
 		return r.stats, fmt.Errorf("seed %d (%s) %w", seed, r.climate, r.err)
 	}
 	return r.stats, nil
+}
+
+func (r *run) play() {
+	defer func() {
+		if p := recover(); p != nil {
+			r.failf("panic: %v\n%s", p, debug.Stack())
+		}
+	}()
+	switch n := r.rand.IntN(32); {
+	case n == 0:
+		r.runOutage()
+	case n < 10:
+		r.runStorm(climateP1)
+	default:
+		r.runStorm(climateP2)
+	}
 }
 
 func (r *run) setShape(tick time.Duration) {

@@ -92,9 +92,8 @@ func (c *Clock) Look() Reading {
 		c.leap = nil
 	}
 	switch {
-	case gap < -noise:
-		c.offset -= min(-gap, elapsed/2) // half speed, so still forward
 	case gap <= 0:
+		c.offset -= min(-gap, elapsed/2) // half speed, so still forward
 	case gap <= smallStep:
 		c.follow(wallOffset)
 	case c.leap == nil:

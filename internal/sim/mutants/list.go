@@ -57,7 +57,7 @@ var mutants = []mutant{
 
 	{"issue at until", "mint/mint.go", "case startMs < lane.UntilMs &&", "case startMs <= lane.UntilMs &&"},
 	{"issue from lanes that have ended", "mint/mint.go", "m.staleMs = min(m.staleMs, lane.UntilMs)", ""},
-	{"open a tick twice", "mint/mint.go", "m.next = tick + 1", "m.next = max(m.next+1, tick)"},
+	{"open a used-up tick again", "mint/mint.go", "tick = m.next\n", "tick = m.next - 1\n"},
 	{"take past the last slot", "mint/window.go", "min(want, w.slots-first)", "want"},
 	{"lanes out of order", "mint/mint.go", "slices.Sort(m.workers)", ""},
 	{"keep a tick past its end", "mint/mint.go", "m.cfg.StartMs(w.tick+1))))", "m.cfg.StartMs(w.tick+2))))"},

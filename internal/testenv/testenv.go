@@ -1,0 +1,89 @@
+// Package testenv starts real servers and programs for tests, on free loopback
+// ports and in temporary folders. Its subfolders have one kind of server each.
+package testenv
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+)
+
+// Find returns the path of a program, looking in the folders that match the
+// patterns and then on PATH. If it is missing the test is skipped, or fails when
+// CI is set. Under -short the test is always skipped.
+func Find(t testing.TB, program string, patterns ...string) string {
+	t.Helper()
+	if testing.Short() {
+		t.Skipf("-short: needs %s", program)
+	}
+	for _, pattern := range patterns {
+		if paths, _ := filepath.Glob(filepath.Join(pattern, program)); len(paths) > 0 {
+			return paths[len(paths)-1]
+		}
+	}
+	path, err := exec.LookPath(program)
+	if err != nil {
+		if os.Getenv("CI") != "" {
+			t.Fatalf("%s is missing: scripts/test installs it", program)
+		}
+		t.Skipf("%s is missing: scripts/test installs it", program)
+	}
+	return path
+}
+
+// ToolDir returns the folder in which scripts/test keeps the programs of a
+// package that does not come from the system.
+func ToolDir(name string) string {
+	cache := os.Getenv("XDG_CACHE_HOME")
+	if cache == "" {
+		cache = filepath.Join(os.Getenv("HOME"), ".cache")
+	}
+	return filepath.Join(cache, "firn", name, "bin")
+}
+
+// Ports come from below the range that kernels give to outgoing connections, so
+// that a server can stop and start again on its own.
+const firstPort, lastPort = 10000, 32000
+
+var givenPorts sync.Map
+
+// FreePort returns a loopback port that is free, and that it has not returned before.
+func FreePort(t testing.TB) int {
+	t.Helper()
+	for range 1000 {
+		port := firstPort + rand.IntN(lastPort-firstPort)
+		if _, given := givenPorts.LoadOrStore(port, true); given {
+			continue
+		}
+		if l, err := net.Listen("tcp", Addr(port)); err == nil && l.Close() == nil {
+			return port
+		}
+	}
+	t.Fatal("no free port")
+	return 0
+}
+
+// Addr returns the loopback address of a port.
+func Addr(port int) string { return "127.0.0.1:" + strconv.Itoa(port) }
+
+// patience is generous, since tests share the machine.
+const patience = 90 * time.Second
+
+// Eventually calls try until it succeeds, and fails the test if it never does.
+func Eventually(t testing.TB, what string, try func() error) {
+	t.Helper()
+	deadline := time.Now().Add(patience)
+	for err := try(); err != nil; err = try() {
+		if time.Now().After(deadline) {
+			t.Fatal(fmt.Errorf("waited %v for %s: %w", patience, what, err))
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
+}
