@@ -1,0 +1,102 @@
+package file
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// pollInterval is about as long as a swap holds the lock.
+const pollInterval = time.Millisecond
+
+// lock is the held lock of a namespace. It excludes others only for as long as
+// its file is the one at the path.
+type lock struct {
+	lockFile
+	flock *flock.Flock
+}
+
+func (f *files) lock(ctx context.Context) (*lock, error) {
+	select {
+	case f.turn <- struct{}{}:
+	case <-ctx.Done():
+		return nil, fmt.Errorf("another process or an earlier call holds the lock on %s: %w", f.lockPath, ctx.Err())
+	}
+	for {
+		l, err := f.tryLock()
+		if l != nil {
+			return l, nil
+		}
+		if err == nil {
+			select {
+			case <-time.After(pollInterval):
+				continue
+			case <-ctx.Done():
+				err = fmt.Errorf("another process holds the lock on %s: %w", f.lockPath, ctx.Err())
+			}
+		}
+		<-f.turn
+		return nil, err
+	}
+}
+
+// tryLock returns nil if the lock is taken. It recreates the folder and the
+// lock file as needed.
+func (f *files) tryLock() (*lock, error) {
+	if err := makeFolder(f.dir); err != nil {
+		return nil, err
+	}
+	if err := checkFolderWritable(f.dir); err != nil {
+		return nil, err
+	}
+	l := &lock{flock: flock.New(f.lockPath, flock.SetPermissions(fileMode))}
+	held, err := l.flock.TryLock()
+	if !held {
+		return nil, err
+	}
+	if l.lockFile, err = openLockFile(f.lockPath, os.O_RDWR); err != nil {
+		return nil, errors.Join(err, l.flock.Unlock())
+	}
+	if err := l.check(); err != nil {
+		l.release()
+		return nil, err
+	}
+	return l, nil
+}
+
+// check returns an error unless the file that is locked, the one that takes the
+// seal and the one at the path are the same. An open file's inode is not reused.
+func (l *lock) check() error {
+	locked, err := l.flock.Stat()
+	if err != nil {
+		return err
+	}
+	opened, err := l.Stat()
+	if err != nil {
+		return err
+	}
+	named, err := os.Stat(l.Name())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err != nil || !os.SameFile(locked, opened) || !os.SameFile(locked, named) {
+		return fmt.Errorf("%s %w", l.Name(), errDisturbed)
+	}
+	return nil
+}
+
+// release has nothing to report: what the lock guarded is already on disk.
+func (l *lock) release() {
+	_ = l.Close()
+	_ = l.flock.Unlock()
+}
+
+func (f *files) unlock(l *lock) {
+	l.release()
+	<-f.turn
+}
