@@ -17,15 +17,18 @@ const (
 	maxDecimalLen = 19 // digits in 2^63 - 1
 )
 
-// spreadDigits returns the eight digits of n, which is below 1e8. It halves
-// every group at once; the multiply-and-shifts divide by 100 and by 10,
-// exactly for groups below 10,000 and 100.
+// fourDigits holds the digits of every number below 10,000.
+var fourDigits = func() (table [1e4]uint32) {
+	for n := 1; n < len(table); n++ {
+		table[n] = table[n/10]>>8 | uint32(n%10)<<24
+	}
+	return table
+}()
+
+// spreadDigits returns the eight digits of n, which is below 1e8.
 func spreadDigits(n uint32) uint64 {
-	fours := uint64(n/1e4) | uint64(n%1e4)<<32
-	high := fours * 10486 >> 20 & 0x0000007f_0000007f
-	twos := high | (fours-high*100)<<16
-	high = twos * 103 >> 10 & 0x000f_000f_000f_000f
-	return high | (twos-high*10)<<8
+	high := n / 1e4
+	return uint64(fourDigits[high]) | uint64(fourDigits[n-high*1e4])<<32
 }
 
 // gatherDigits undoes spreadDigits.
