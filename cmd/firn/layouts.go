@@ -1,0 +1,126 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"math"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/firn-id/firn"
+)
+
+// javaScriptBits is the widest whole number that a JavaScript number holds exactly.
+const javaScriptBits = 53
+
+func newLayoutsCommand(std *streams) *cobra.Command {
+	var flags layoutFlags
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "layouts [LAYOUT]",
+		Short: "Show the presets, or size up a layout",
+		Long: `Show each preset, or the given layout: its fields, how many workers it has, how
+many IDs one worker can issue a second, when it ends, and whether a JavaScript
+number holds its IDs exactly.`,
+		Example: `  firn layouts
+  firn layouts --json js53
+  firn layouts --layout time:39,tag.business:5,worker:5,datacenter:3,sequence:12 --epoch 2026-01-01`,
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: cobra.FixedCompletions(presetNames(), cobra.ShellCompDirectiveNoFileComp),
+		RunE: func(_ *cobra.Command, args []string) error {
+			switch {
+			case len(args) == 1 && flags.flag.Changed && !isFromEnv(flags.flag):
+				return usageErrorf("give the layout once: as an argument or with --layout")
+			case len(args) == 1:
+				flags.text, flags.flag.Changed = args[0], false
+			case !flags.given():
+				flags.text = allLayouts
+			}
+			layouts, err := flags.layouts()
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return printLayoutsJSON(std.out, layouts)
+			}
+			return printLayoutsTable(std.out, layouts)
+		},
+	}
+	flags.register(cmd, allLayouts)
+	flags.flag.DefValue = allLayouts
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object a line")
+	return cmd
+}
+
+type layoutSummary struct {
+	Name         string    `json:"name"`
+	Fields       string    `json:"fields"`
+	Bits         int       `json:"bits"`
+	TickMs       int64     `json:"tick_ms"`
+	Epoch        time.Time `json:"epoch"`
+	EpochMs      int64     `json:"epoch_ms"`
+	End          time.Time `json:"end"`
+	Workers      int64     `json:"workers"`
+	IDsPerSecond float64   `json:"ids_per_second_per_worker"`
+	JSSafe       bool      `json:"js_safe"`
+	Note         string    `json:"note,omitempty"`
+}
+
+func summarize(layout firn.Layout, now time.Time) layoutSummary {
+	s := layoutSummary{
+		Name: layout.Name(), Fields: layout.Spec(), TickMs: layout.Tick().Milliseconds(),
+		Epoch: layout.Epoch(), EpochMs: layout.Epoch().UnixMilli(), End: layout.End(),
+	}
+	for _, f := range layout.Fields() {
+		s.Bits += f.Bits
+		switch f.Kind {
+		case firn.WorkerField:
+			s.Workers = f.Max() + 1
+		case firn.SequenceField:
+			s.IDsPerSecond = math.Floor(math.Ldexp(1000, f.Bits) / float64(s.TickMs))
+		}
+	}
+	s.JSSafe = s.Bits <= javaScriptBits
+	switch {
+	case s.Workers == 0:
+		s.Note = "decodes only"
+	case now.Before(s.Epoch):
+		s.Note = "not started"
+	case !now.Before(s.End):
+		s.Note = "has run out"
+	case s.End.Before(now.AddDate(1, 0, 0)):
+		s.Note = "under a year left"
+	}
+	return s
+}
+
+func printLayoutsJSON(out io.Writer, layouts []firn.Layout) error {
+	encoder := json.NewEncoder(out)
+	for _, layout := range layouts {
+		if err := encoder.Encode(summarize(layout, time.Now())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func printLayoutsTable(out io.Writer, layouts []firn.Layout) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "NAME\tFIELDS\tTICK\tWORKERS\tIDS/S/WORKER\tJS-SAFE\tEPOCH\tENDS")
+	for _, layout := range layouts {
+		s := summarize(layout, time.Now())
+		safe, end := "no", s.End.Format(time.DateOnly)
+		if s.JSSafe {
+			safe = "yes"
+		}
+		if s.Note != "" {
+			end += " (" + s.Note + ")"
+		}
+		fmt.Fprintf(table, "%s\t%s\t%v\t%d\t%.0f\t%s\t%s\t%s\n",
+			s.Name, s.Fields, layout.Tick(), s.Workers, s.IDsPerSecond, safe, s.Epoch.Format(time.DateOnly), end)
+	}
+	return table.Flush()
+}

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+)
+
+func newRootCommand(std *streams) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "firn",
+		Short: "Unique, time-ordered 64-bit IDs",
+		Long: `firn issues and decodes unique, time-ordered 64-bit IDs.
+
+Results go to standard output, and all else to standard error. The exit status
+is 0, 1 for a failure, or 2 for wrong usage.`,
+		Example: `  firn inspect 1757736463432491008
+  firn layouts`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(
+		newInspectCommand(std),
+		newLayoutsCommand(std),
+	)
+	return root
+}
+
+// execute runs the command that args name. Cobra's errors have no type, so any
+// error from before the command starts counts as wrong usage.
+func execute(ctx context.Context, std *streams, args []string) error {
+	root := newRootCommand(std)
+	root.SetArgs(append([]string{}, args...)) // given nil, cobra reads os.Args
+	root.SetOut(std.out)
+	root.SetErr(std.err)
+	started := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := cmp.Or(applyEnv(cmd.Flags()), cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		started = err == nil
+		return err
+	}
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && !started {
+		return usageErrorf("%w (see '%s --help')", err, cmd.CommandPath())
+	}
+	return err
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
