@@ -133,8 +133,8 @@ func readEpoch(text string) (time.Time, error) {
 			return time.Time{}, layoutErrorf("epoch %s looks like a date: write it as %s", text, date.Format(time.DateOnly))
 		}
 		if ms > 0 && ms < minEpochMs {
-			return time.Time{}, layoutErrorf("epoch %d looks like seconds: for %s, write it so or as %d000 (milliseconds)",
-				ms, time.Unix(ms, 0).UTC().Format(timeFormat), ms)
+			return time.Time{}, layoutErrorf("epoch %d looks like seconds: give milliseconds, or write it as %s",
+				ms, time.Unix(ms, 0).UTC().Format(timeFormat))
 		}
 		if ms >= lastMs {
 			return time.Time{}, layoutErrorf("epoch %d looks like microseconds or nanoseconds: give milliseconds", ms)
