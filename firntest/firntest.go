@@ -1,0 +1,86 @@
+// Package firntest gives tests a real generator that needs no store and starts
+// at once, and a clock to drive it by hand.
+package firntest
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/firn-id/firn"
+	"github.com/firn-id/firn/store/memory"
+)
+
+// defaultWait fails a test whose generators compete for one worker, where it
+// would otherwise hang.
+const defaultWait = 10 * time.Second
+
+// New returns a generator of Snowflake IDs that is closed when the test ends.
+// Its IDs differ from those of every other generator from New in the process.
+func New(t testing.TB) *firn.Generator {
+	t.Helper()
+	return Open(t, firn.Options{})
+}
+
+// Open is [New] with options, and fails the test if they are refused. Give a
+// [Clock] in them to choose the time. Generators share an ID space if they have
+// the same clock, namespace, layout and settings.
+func Open(t testing.TB, opts firn.Options) *firn.Generator {
+	t.Helper()
+	opts.Wait = cmp.Or(opts.Wait, defaultWait)
+	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.NewTextHandler(t.Output(), nil)))
+	shared := &processSpaces
+	if clock, ok := opts.Clock.(*Clock); ok {
+		shared = &clock.spaces
+	}
+	st, err := shared.open(t, opts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	gen, err := firn.Open(t.Context(), st, opts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := gen.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return gen
+}
+
+// spaces holds a store for each ID space, so that tests with different options
+// are not refused for a mismatch.
+type spaces struct {
+	mu     sync.Mutex
+	stores map[string]*memory.Store
+}
+
+var processSpaces spaces
+
+func (s *spaces) open(t testing.TB, opts firn.Options) (*memory.Store, error) {
+	layout, err := opts.Layout.With(opts.Epoch, opts.Tick)
+	if err != nil {
+		return nil, err
+	}
+	key := fmt.Sprintln(cmp.Or(opts.Namespace, firn.DefaultNamespace), layout.Spec(), layout.Epoch(), layout.Tick(),
+		opts.ExcludeWorkers, opts.Horizon, opts.MaxSkew)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if st, ok := s.stores[key]; ok {
+		return st, nil
+	}
+	st := memory.New()
+	if _, err := firn.Init(t.Context(), st, opts, firn.InitAssumeUnused); err != nil {
+		return nil, err
+	}
+	if s.stores == nil {
+		s.stores = make(map[string]*memory.Store)
+	}
+	s.stores[key] = st
+	return st, nil
+}

@@ -1,0 +1,146 @@
+package firn
+
+import (
+	"context"
+
+	"github.com/firn-id/firn/internal/engine"
+	"github.com/firn-id/firn/internal/engine/mint"
+	"github.com/firn-id/firn/store"
+)
+
+// Generator issues IDs. It is safe for concurrent use, and one is enough for a
+// process. No call for an ID touches the store.
+type Generator struct {
+	engine *engine.Engine
+	layout Layout
+
+	timeShift, workerShift, sequenceShift uint8
+
+	fixed    int64 // the fixed fields, in place
+	extras   int64 // those and the tags
+	untagged error // the layout has tags, and this generator no values for them
+}
+
+// Open reserves a worker in st, and returns as soon as it can issue IDs.
+//
+// In a namespace that is new, or that the store has lost, that takes about a
+// second on the file store and 3 to 4 s on others; longer if they have replicas.
+// Open also waits while the store is down or no worker is free. It logs what it
+// waits for, and gives up when ctx ends. After Open, ctx has no effect.
+func Open(ctx context.Context, st store.Store, opts Options) (*Generator, error) {
+	layout, cfg, err := opts.config()
+	if err != nil {
+		return nil, err
+	}
+	shift := func(kind FieldKind) uint8 {
+		f, _ := layout.field(kind)
+		return uint8(f.Shift)
+	}
+	g := &Generator{layout: layout, timeShift: shift(TimeField), workerShift: shift(WorkerField), sequenceShift: shift(SequenceField)}
+	if g.fixed, err = layout.pack(FixedField, opts.Set); err != nil {
+		return nil, err
+	}
+	if g.setTags(opts.Tags); g.untagged != nil && len(opts.Tags) > 0 {
+		return nil, g.untagged
+	}
+	if cfg.FirstTick, err = layout.firstTickAfter(opts.After); err != nil {
+		return nil, err
+	}
+	cfg.Fixed = layout.fixedKey(opts.Set)
+	if g.engine, err = engine.Open(ctx, st, cfg); err != nil {
+		return nil, err
+	}
+	return g, nil
+}
+
+// Next returns a new ID, larger than any that the generator has returned with
+// the same tags.
+//
+// It waits if this tick's IDs are used up, and for up to 5 s if the reservation
+// has ended. ctx bounds only those waits.
+func (g *Generator) Next(ctx context.Context) (ID, error) {
+	if g.untagged != nil {
+		return 0, g.untagged
+	}
+	run, err := g.engine.Issue(ctx, 1)
+	if err != nil {
+		return 0, err
+	}
+	return g.first(run), nil
+}
+
+// Fill sets ids to new IDs, in increasing order. It waits as [Generator.Next]
+// does, and is far quicker than a call of it for each. After an error, ids is
+// all zeros.
+func (g *Generator) Fill(ctx context.Context, ids []ID) error {
+	err := g.untagged
+	for rest := ids; len(rest) > 0 && err == nil; {
+		var run mint.Run
+		run, err = g.engine.Issue(ctx, len(rest))
+		for run.Len() > 0 {
+			id := g.first(run)
+			var n int
+			n, run = run.Cut()
+			count(rest[:n], id, 1<<(g.sequenceShift&63))
+			rest = rest[n:]
+		}
+	}
+	if err != nil {
+		clear(ids)
+	}
+	return err
+}
+
+func count(ids []ID, from, step ID) {
+	for i := range ids {
+		ids[i] = from
+		from += step
+	}
+}
+
+// first writes down the first slot of a run. The masks spare the compiler's
+// checks for wide shifts.
+func (g *Generator) first(run mint.Run) ID {
+	worker, sequence := run.First()
+	return ID(run.Tick()<<(g.timeShift&63) | worker<<(g.workerShift&63) | sequence<<(g.sequenceShift&63) | g.extras)
+}
+
+// WithTags returns a view of the generator whose IDs have the given value for
+// each of the layout's tags. Views are cheap, and share the generator's workers
+// and sequence, so closing one closes all.
+func (g *Generator) WithTags(tags Values) (*Generator, error) {
+	view := *g
+	if view.setTags(tags); view.untagged != nil {
+		return nil, view.untagged
+	}
+	return &view, nil
+}
+
+func (g *Generator) setTags(tags Values) {
+	bits, err := g.layout.pack(TagField, tags)
+	g.extras, g.untagged = g.fixed|bits, err
+}
+
+// Layout returns the layout of the generator's IDs.
+func (g *Generator) Layout() Layout { return g.layout }
+
+// Status is a generator's state, for health checks and metrics:
+//
+//	Err         error         // why it cannot issue now, or nil
+//	Trouble     error         // why it cannot reserve more time, or nil
+//	Workers     []int64       // the workers that it holds
+//	Reserved    time.Duration // how long it can go on without the store
+//	Skew        time.Duration // its clock less the store's
+//	Ahead       time.Duration // its clock less the wall clock, after a step back
+//	ClockSteps  int64         // steps of the wall clock so far
+//	StoreLosses int64         // times that the store lost data or failed over
+//	Waits       int64         // sleeps for the next tick
+type Status = engine.Status
+
+// Status returns the generator's state, without contacting the store.
+func (g *Generator) Status() Status { return g.engine.Status() }
+
+// Close stops the generator and releases its workers, in 2 s at most. It leaves
+// the store open. Uniqueness does not depend on it: after an error or a crash,
+// the workers free when their reservations end.
+func (g *Generator) Close() error { return g.engine.Close() }
