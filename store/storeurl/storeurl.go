@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/firn-id/firn/store"
+	"github.com/firn-id/firn/store/postgres"
 )
 
 // An opener gets the URL as typed, since url.Parse cannot take every list of
@@ -19,7 +20,9 @@ type opener func(ctx context.Context, url string) (store.Store, error)
 
 // openers has a line for each scheme.
 var openers = map[string]opener{
-	"file": adapt(openFile),
+	"file":       adapt(openFile),
+	"postgres":   adapt(postgres.Open),
+	"postgresql": adapt(postgres.Open),
 }
 
 // adapt makes an opener of a back end's own function. It keeps a nil pointer

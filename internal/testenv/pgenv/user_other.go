@@ -1,0 +1,7 @@
+//go:build !unix
+
+package pgenv
+
+import "os/exec"
+
+func runAsNobody(*exec.Cmd) {}

@@ -1,0 +1,12 @@
+//go:build unix
+
+package pgenv
+
+import (
+	"os/exec"
+	"syscall"
+)
+
+func runAsNobody(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+}

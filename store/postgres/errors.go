@@ -1,0 +1,122 @@
+package postgres
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/firn-id/firn/store"
+)
+
+const (
+	undefinedTable      = "42P01"
+	readOnlyTransaction = "25006"
+	notUpdatable        = "55000"
+	noPrivilege         = "42501"
+)
+
+const (
+	readOnlyRemedy = "name the primary in the URL, or all hosts with commas between, and keep default_transaction_read_only off"
+	loginRemedy    = "check the user and the password, and that pg_hba.conf admits this host with this sslmode"
+	databaseRemedy = "create the database, or correct its name in the URL"
+	schemaRemedy   = "create the schema, or name another with the schema parameter"
+	foreignRemedy  = "rename it, or give firn another schema with the schema parameter"
+)
+
+var (
+	errReadOnly = errors.New("the server is read-only")
+	errForeign  = errors.New("not a plain table")
+)
+
+func readOnly(err error) bool {
+	return errors.Is(err, errReadOnly) || code(err) == readOnlyTransaction
+}
+
+// foreign reports whether firn's statements do not fit the table: they break a
+// rule of its types (class 22), its constraints (23) or its columns (42).
+func foreign(err error) bool {
+	code := code(err)
+	return errors.Is(err, errForeign) || code == notUpdatable || code != undefinedTable && code != noPrivilege &&
+		(strings.HasPrefix(code, "22") || strings.HasPrefix(code, "23") || strings.HasPrefix(code, "42"))
+}
+
+func (s *Store) foreignProblem() string { return s.table + " is not a table that firn made" }
+
+// explain adds the remedy to err, and marks it if waiting will not mend it.
+func (s *Store) explain(err error) error {
+	if readOnly(err) {
+		return fmt.Errorf("%w; %s", err, readOnlyRemedy)
+	}
+	if _, ok := errors.AsType[*pgconn.ConnectError](err); ok {
+		err = oneLine{err}
+	}
+	if remedy := s.remedy(err); remedy != "" {
+		return store.Permanent(fmt.Errorf("%w; %s", err, remedy))
+	}
+	return err
+}
+
+// remedy returns "" for a fault that may pass.
+func (s *Store) remedy(err error) string {
+	switch code := code(err); {
+	case code == "28P01", code == "28000":
+		return loginRemedy
+	case code == "3D000":
+		return databaseRemedy
+	case code == "3F000":
+		return schemaRemedy
+	case code == noPrivilege:
+		return s.rightsRemedy()
+	case code == "53100":
+		return "free some space on the server's disk"
+	case code == "08P01": // all that PgBouncer says
+		if strings.Contains(err.Error(), "no such database") {
+			return databaseRemedy
+		}
+		if strings.Contains(err.Error(), "authentication failed") {
+			return loginRemedy
+		}
+	case foreign(err):
+		return s.foreignProblem() + ": " + foreignRemedy
+	case code == "":
+		return tlsRemedy(err)
+	}
+	return ""
+}
+
+func (s *Store) rightsRemedy() string {
+	return "grant the role CONNECT on the database, USAGE on the schema, and SELECT, INSERT, UPDATE on " + s.table +
+		"; until that table exists it needs CREATE on the schema, or else run `firn init` once as the schema's owner"
+}
+
+func tlsRemedy(err error) string {
+	connect, ok := errors.AsType[*pgconn.ConnectError](err)
+	// Where plain text was tried as well, trouble with TLS is not why it failed.
+	if !ok || connect.Config.TLSConfig == nil ||
+		slices.ContainsFunc(connect.Config.Fallbacks, func(f *pgconn.FallbackConfig) bool { return f.TLSConfig == nil }) {
+		return ""
+	}
+	alert, _ := errors.AsType[*net.OpError](err)
+	switch {
+	case errors.As(err, new(*tls.CertificateVerificationError)), errors.As(err, new(x509.UnknownAuthorityError)),
+		errors.As(err, new(x509.CertificateInvalidError)):
+		return "give the server's authority in sslrootcert, and use a host name that its certificate holds"
+	case alert != nil && alert.Op == "remote error":
+		return "give a certificate that the server trusts in sslcert and sslkey"
+	case strings.Contains(err.Error(), "server refused TLS connection"):
+		return "turn on ssl in the server, or change sslmode"
+	}
+	return ""
+}
+
+// oneLine is for pgx's errors of connecting, which have a line for each attempt.
+type oneLine struct{ error }
+
+func (e oneLine) Error() string { return strings.Join(strings.Fields(e.error.Error()), " ") }
+func (e oneLine) Unwrap() error { return e.error }

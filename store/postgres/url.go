@@ -1,0 +1,83 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/firn-id/firn/internal/storeaddr"
+)
+
+const (
+	defaultPort = 5432
+	// maxConns is ample: a generator makes one call at a time, every few seconds.
+	maxConns = 4
+	// connectTimeout is how long a silent host holds up the search for the primary.
+	connectTimeout = 5 * time.Second
+)
+
+// params are libpq's, but for the last two. pgx would send any other to the
+// server as a setting.
+var params = []string{
+	"user", "password", "passfile", "require_auth", "channel_binding",
+	"sslmode", "sslrootcert", "sslcert", "sslkey", "sslpassword", "sslsni", "sslnegotiation",
+	"application_name", "connect_timeout", "target_session_attrs",
+	"pool_max_conns", "schema",
+}
+
+// Open returns the store at postgres://USER:PASSWORD@HOST:PORT/DATABASE, without
+// contacting it. Given several hosts, it uses the first that accepts writes.
+func Open(ctx context.Context, url string) (*Store, error) {
+	u, err := storeaddr.Parse(url, defaultPort, params...)
+	if err != nil {
+		return nil, err
+	}
+	if u.Scheme != "postgres" && u.Scheme != "postgresql" {
+		return nil, storeaddr.Errorf("not one for PostgreSQL; write postgres://USER:PASSWORD@HOST:PORT/DATABASE")
+	}
+	cfg, err := poolConfig(u)
+	if err != nil {
+		return nil, err
+	}
+	pool, err := pgxpool.NewWithConfig(context.WithoutCancel(ctx), cfg)
+	if err != nil {
+		return nil, storeaddr.Errorf("%w", err)
+	}
+	s := New(pool, Options{Schema: u.Params["schema"]})
+	s.name, s.owned = u.String(), true
+	return s, nil
+}
+
+func poolConfig(u storeaddr.URL) (*pgxpool.Config, error) {
+	query := url.Values{"user": {u.User}, "password": {u.Password}, "application_name": {"firn"}}
+	for name, value := range u.Params {
+		query.Set(name, value)
+	}
+	query.Del("schema")
+	// An empty value would hide the environment's.
+	maps.DeleteFunc(query, func(_ string, value []string) bool { return value[0] == "" })
+	u.Scheme = "postgres"
+	cfg, err := pgxpool.ParseConfig(u.String() + "?" + strings.ReplaceAll(query.Encode(), "+", "%20"))
+	if err != nil {
+		if e, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
+			e.ConnString = u.String() // the error quotes it
+		}
+		return nil, storeaddr.Errorf("%w", err)
+	}
+	if !query.Has("pool_max_conns") {
+		cfg.MaxConns = maxConns
+	}
+	conn := cfg.ConnConfig
+	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, connectTimeout)
+	if conn.ValidateConnect == nil && len(u.Hosts) > 1 {
+		conn.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
+	}
+	return cfg, nil
+}
