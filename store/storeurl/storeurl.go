@@ -12,6 +12,7 @@ import (
 
 	"github.com/firn-id/firn/store"
 	"github.com/firn-id/firn/store/postgres"
+	"github.com/firn-id/firn/store/redis"
 )
 
 // An opener gets the URL as typed, since url.Parse cannot take every list of
@@ -23,6 +24,13 @@ var openers = map[string]opener{
 	"file":       adapt(openFile),
 	"postgres":   adapt(postgres.Open),
 	"postgresql": adapt(postgres.Open),
+
+	"redis":           adapt(redis.Open),
+	"rediss":          adapt(redis.Open),
+	"redis+sentinel":  adapt(redis.Open),
+	"rediss+sentinel": adapt(redis.Open),
+	"redis+cluster":   adapt(redis.Open),
+	"rediss+cluster":  adapt(redis.Open),
 }
 
 // adapt makes an opener of a back end's own function. It keeps a nil pointer

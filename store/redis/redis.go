@@ -1,0 +1,186 @@
+// Package redis keeps firn's reservations in Redis or Valkey: a single server,
+// a primary that sentinels watch, or a Cluster.
+//
+// A namespace is one hash, "firn:NAMESPACE", so eviction takes all of a table or
+// none, and a Cluster sees one key. docs/stores/redis.md has the URLs, the
+// rights needed, and the losses that show.
+package redis
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	goredis "github.com/redis/go-redis/v9"
+
+	"github.com/firn-id/firn/store"
+)
+
+// failoverOverlap outlasts a deposed primary, which takes writes for about 12 s
+// after SENTINEL FAILOVER, and for 15 s in the minority of a default Cluster.
+const failoverOverlap = 20 * time.Second
+
+// Store is a [store.Store] and a [store.Examiner].
+type Store struct {
+	name  string
+	route route
+	owned io.Closer // nil on a client of the user's
+}
+
+// A route finds the server that holds a key.
+type route interface {
+	// do calls op once at most, with the primary. If it returns nil then so did
+	// op, and op's server had not been deposed, as far as the route can tell.
+	do(ctx context.Context, key string, op func(*goredis.Client) error) error
+	// failsOver reports whether another server can take over, whatever the
+	// present one says of its replicas.
+	failsOver() bool
+}
+
+// New returns a store on a client that the caller keeps: Close leaves it open.
+// The client is a *redis.Client or a *redis.ClusterClient, with any settings for
+// retries, timeouts and reading from replicas.
+//
+// A client that goes through Sentinel is refused, since it hides its sentinels.
+// Pass its options to [NewSentinel].
+func New(client goredis.UniversalClient) (*Store, error) {
+	const useSentinel = "firn must ask the sentinels itself, or a deposed primary could grant a worker twice; " +
+		"pass the client's FailoverOptions to NewSentinel"
+	switch c := client.(type) {
+	case *goredis.Client:
+		if c == nil {
+			break
+		}
+		if c.Options().Addr == "FailoverClient" { // go-redis's only sign of one
+			return nil, refuse("a failover client will not do: " + useSentinel)
+		}
+		return &Store{name: fmt.Sprintf("redis://%s/%d", c.Options().Addr, c.Options().DB), route: single{c}}, nil
+	case *goredis.ClusterClient:
+		if c == nil {
+			break
+		}
+		if c.Options().ClusterSlots != nil { // as NewFailoverClusterClient sets it
+			return nil, refuse("a client with a ClusterSlots function is not on a real Cluster. With Sentinel, " + useSentinel)
+		}
+		return &Store{name: "redis+cluster://" + strings.Join(c.Options().Addrs, ","), route: cluster{c}}, nil
+	}
+	return nil, refuse(fmt.Sprintf("the client, a %T, must be a *redis.Client or a *redis.ClusterClient, and not nil", client))
+}
+
+func refuse(why string) error { return store.Permanent(errors.New("redis: " + why)) }
+
+// Info implements [store.Store].
+func (s *Store) Info() store.Info { return store.Info{Name: s.name} }
+
+// Close implements [store.Store].
+func (s *Store) Close() error {
+	if s.owned == nil {
+		return nil
+	}
+	if err := s.owned.Close(); !errors.Is(err, goredis.ErrClosed) {
+		return err
+	}
+	return nil
+}
+
+// Read implements [store.Store].
+func (s *Store) Read(ctx context.Context, namespace string, keys ...string) (store.Table, error) {
+	r, err := s.eval(ctx, namespace, readScript, readArgs(keys))
+	if err != nil {
+		return store.Table{}, err
+	}
+	t, err := decodeTable(r.script)
+	t.Status = r.status
+	return t, err
+}
+
+// Swap implements [store.Store].
+func (s *Store) Swap(ctx context.Context, namespace string, swap store.Swap) (bool, store.Status, error) {
+	r, err := s.eval(ctx, namespace, swapScript, swapArgs(swap))
+	if err != nil {
+		return false, store.Status{}, err
+	}
+	matched, err := r.script.Bool()
+	return matched, r.status, err
+}
+
+type reply struct {
+	script *goredis.Cmd
+	status store.Status
+}
+
+func (s *Store) eval(ctx context.Context, namespace, script string, args []any) (reply, error) {
+	key := hashKey(namespace)
+	r, err := onPrimary(ctx, s.route, key, func(c *goredis.Client) (reply, error) {
+		return evalOn(ctx, c, script, key, args)
+	})
+	if s.route.failsOver() {
+		r.status.Overlap = failoverOverlap
+	}
+	return r, err
+}
+
+// onPrimary runs op by way of r, and returns as soon as ctx ends: go-redis does
+// not notice a cancellation while it reads, nor by default a deadline.
+func onPrimary[T any](ctx context.Context, r route, key string, op func(*goredis.Client) (T, error)) (T, error) {
+	var none, result T
+	if err := ctx.Err(); err != nil {
+		return none, err
+	}
+	done := make(chan error, 1)
+	go func() {
+		done <- r.do(ctx, key, func(c *goredis.Client) (err error) {
+			if c.Options().ReadTimeout <= 0 { // an abandoned call would keep its connection for ever
+				c = c.WithTimeout(ioTimeout)
+			}
+			result, err = op(c)
+			return err
+		})
+	}()
+	select {
+	case err := <-done:
+		if err != nil {
+			return none, explain(err, key)
+		}
+		return result, nil
+	case <-ctx.Done():
+		return none, fmt.Errorf("no answer in time: %w", ctx.Err())
+	}
+}
+
+// evalOn runs a script, and then asks the server who it is. A pipeline keeps to
+// one connection, even when go-redis replays it. INFO stays out of the script,
+// where some hosted servers forbid it.
+func evalOn(ctx context.Context, c *goredis.Client, script, key string, args []any) (reply, error) {
+	p := c.Pipeline()
+	result := p.Eval(ctx, script, []string{key}, args...) // EVALSHA could cost a second round trip
+	clock := p.Time(ctx)
+	info := goredis.NewInfoCmd(ctx, "info", "replication")
+	_ = p.Process(ctx, info) // only queues it
+	if _, err := p.Exec(ctx); err != nil {
+		return reply{}, err
+	}
+
+	// The ID is new after every restart and promotion, but a replica has its
+	// primary's, and would pass off stale data under it.
+	id := info.Item("Replication", "master_replid")
+	if id == "" {
+		return reply{}, store.Permanent(errors.New("INFO replication shows no master_replid, so lost writes would go unseen; " +
+			"connect to Redis or Valkey itself, with no proxy that shards keys"))
+	}
+	if info.Item("Replication", "role") != "master" {
+		// On this error go-redis drops the connection, as it must when the address
+		// has moved on to a new primary.
+		p.Eval(ctx, `return redis.error_reply('READONLY this server is a replica')`, nil)
+		_, _ = p.Exec(ctx)
+		return reply{}, errors.New("the server is a replica; " + usePrimary)
+	}
+	status := store.Status{Incarnation: id, Clock: clock.Val()}
+	if info.Item("Replication", "repl_backlog_active") == "1" { // it has or had replicas, or was one
+		status.Overlap = failoverOverlap
+	}
+	return reply{result, status}, nil
+}
