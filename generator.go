@@ -40,7 +40,7 @@ func Open(ctx context.Context, st store.Store, opts Options) (*Generator, error)
 	if g.fixed, err = layout.pack(FixedField, opts.Set); err != nil {
 		return nil, err
 	}
-	if g.setTags(opts.Tags); g.untagged != nil && len(opts.Tags) > 0 {
+	if g.setTags(opts.Tags); g.untagged != nil && opts.Tags != nil {
 		return nil, g.untagged
 	}
 	if cfg.FirstTick, err = layout.firstTickAfter(opts.After); err != nil {

@@ -29,8 +29,8 @@ type Options struct {
 	Tick  time.Duration
 	// Set gives the value of each fixed field of the layout.
 	Set Values
-	// Tags gives the value of each tag, for calls that do not go through
-	// [Generator.WithTags].
+	// Tags gives the value of each tag. If it is nil and the layout has tags,
+	// every call must go through [Generator.WithTags].
 	Tags Values
 
 	// Worker narrows this generator's search to a worker ("3") or to ranges

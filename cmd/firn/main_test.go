@@ -25,6 +25,7 @@ func runLine(t *testing.T, line, stdin string) (status int, stdout, stderr strin
 			t.Setenv(name, "")
 		}
 	}
+	t.Setenv("XDG_STATE_HOME", t.TempDir()) // never the user's own store
 	args := strings.Fields(line)
 	for ; len(args) > 0 && strings.Contains(args[0], "="); args = args[1:] {
 		name, value, _ := strings.Cut(args[0], "=")

@@ -16,18 +16,25 @@ func newRootCommand(std *streams) *cobra.Command {
 
 Results go to standard output, and all else to standard error. The exit status
 is 0, 1 for a failure, or 2 for wrong usage.`,
-		Example: `  firn inspect 1757736463432491008
+		Example: `  firn next
+  firn inspect 1757736463432491008
   firn layouts`,
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
+		newNextCommand(std),
 		newInspectCommand(std),
 		newLayoutsCommand(std),
 	)
+	for _, newCommand := range moreCommands {
+		root.AddCommand(newCommand(std))
+	}
 	return root
 }
+
+var moreCommands []func(*streams) *cobra.Command
 
 // execute runs the command that args name. Cobra's errors have no type, so any
 // error from before the command starts counts as wrong usage.

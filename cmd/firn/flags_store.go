@@ -1,0 +1,51 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/firn-id/firn/store"
+	"github.com/firn-id/firn/store/storeurl"
+)
+
+const localStore = "local"
+
+// storeFlags is --store and --namespace.
+type storeFlags struct {
+	url, namespace string
+}
+
+func (f *storeFlags) register(cmd *cobra.Command, namespace string) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.url, "store", localStore, "where reservations are kept: a `URL`, or local for this machine alone")
+	flags.StringVar(&f.namespace, "namespace", namespace, "the `name` of the ID space in the store")
+	bindEnv(flags, "store", "namespace")
+	complete(cmd, "store", localStore)
+	complete(cmd, "namespace")
+}
+
+// open opens the store. It says so if that creates the local one, which a user
+// may take for more than it is.
+func (f *storeFlags) open(ctx context.Context, std *streams) (store.Store, error) {
+	var created string
+	if dir, err := storeurl.LocalDir(); err == nil && f.url == localStore {
+		if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+			created = dir
+		}
+	}
+	st, err := storeurl.Open(ctx, f.url)
+	switch {
+	case err != nil && f.url != localStore && !errors.As(err, new(*fs.PathError)):
+		return nil, usageError{err} // no store is contacted yet, so it is the URL
+	case err != nil:
+		return nil, err
+	case created != "":
+		std.say(fmt.Sprintf("created the local store in %s. It covers this user on this machine only: for IDs that are unique across machines, give them all the same --store", created))
+	}
+	return st, nil
+}
