@@ -1,0 +1,115 @@
+package drill_test
+
+import (
+	"context"
+	"math/rand/v2"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/firn-id/firn/internal/drill"
+	"github.com/firn-id/firn/store"
+	"github.com/firn-id/firn/store/storeurl"
+)
+
+// killLoop kills nodes that are issuing, and others at any point of their start.
+func killLoop(t *testing.T, url string) {
+	d := drill.New(t, drill.Config{URL: url})
+	d.Fleet(3)
+	d.Churn(2)
+	for _, n := range d.WaitIssuing() {
+		n.Close() // two workers come free: one for the node in waiting, one for the loop
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	looping := d.Start()
+	for range 10 {
+		time.Sleep(time.Duration(random.Int64N(int64(300 * time.Millisecond))))
+		looping = looping.Restart()
+	}
+	d.Check()
+}
+
+// pause stops a node until another has its worker. between runs meanwhile.
+func pause(t *testing.T, cfg drill.Config, between func(*drill.Drill)) drill.Result {
+	cfg.Workers = "0"
+	d := drill.New(t, cfg)
+	paused := d.Fleet(1)[0]
+	rival := d.Start()
+	d.WaitIssuing(paused)
+	for paused.Stop(); !writable(t, cfg.URL, d.Namespace()); paused.Stop() {
+		paused.Continue()
+		d.WaitIssuing(paused)
+	}
+	between(d)
+	d.WaitIssuing(rival)
+	paused.Continue()
+	d.WaitIssuing(rival)
+	d.WaitIssuing(rival) // a whole renewal, with both awake
+	return d.Finish()
+}
+
+// writable is false if a process was stopped with the file store's lock in hand,
+// which leaves a rival no way to its worker.
+func writable(t *testing.T, url, namespace string) bool {
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
+	defer cancel()
+	st, err := storeurl.Open(ctx, url)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer st.Close() //nolint:errcheck // nothing is pending
+	_, _, err = st.Swap(ctx, namespace, store.Swap{Header: "not the header", NewHeader: "never written"})
+	return err == nil
+}
+
+func nothing(*drill.Drill) {}
+
+func wantUnique(t *testing.T, r drill.Result) {
+	t.Helper()
+	if err := r.Err(); err != nil {
+		t.Error(err)
+	}
+}
+
+func wantDuplicates(t *testing.T, r drill.Result) {
+	t.Helper()
+	if r.Duplicates == 0 || r.Err() == nil {
+		t.Errorf("the drill did not catch a naive lease: %v", r)
+	}
+}
+
+func fileURL(dir string) string {
+	return (&url.URL{Scheme: "file", Path: path.Join("/", filepath.ToSlash(dir))}).String()
+}
+
+func TestFileKillLoop(t *testing.T) {
+	t.Parallel()
+	killLoop(t, fileURL(t.TempDir()))
+}
+
+func TestFilePause(t *testing.T) {
+	t.Parallel()
+	wantUnique(t, pause(t, drill.Config{URL: fileURL(t.TempDir())}, nothing))
+}
+
+func TestFilePauseAndWipe(t *testing.T) {
+	t.Parallel()
+	dir := filepath.Join(t.TempDir(), "store")
+	r := pause(t, drill.Config{URL: fileURL(dir)}, func(*drill.Drill) {
+		if err := os.Rename(dir, dir+".gone"); err != nil {
+			t.Fatal(err)
+		}
+	})
+	wantUnique(t, r)
+	if r.Losses == 0 {
+		t.Error("no node saw the wipe")
+	}
+}
+
+func TestControlPause(t *testing.T) {
+	t.Parallel()
+	wantDuplicates(t, pause(t, drill.Config{URL: fileURL(t.TempDir()), Control: true}, nothing))
+}
