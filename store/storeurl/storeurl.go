@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/firn-id/firn/store"
+	"github.com/firn-id/firn/store/etcd"
 	"github.com/firn-id/firn/store/postgres"
 	"github.com/firn-id/firn/store/redis"
 )
@@ -21,6 +22,7 @@ type opener func(ctx context.Context, url string) (store.Store, error)
 
 // openers has a line for each scheme.
 var openers = map[string]opener{
+	"etcd":       adapt(etcd.Open),
 	"file":       adapt(openFile),
 	"postgres":   adapt(postgres.Open),
 	"postgresql": adapt(postgres.Open),
