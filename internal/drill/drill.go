@@ -40,6 +40,8 @@ const (
 	// the round trips of a loaded machine.
 	shortHorizon = 2 * time.Second
 	shortMaxSkew = 250 * time.Millisecond
+	// fullLead is when a lead has doubled from 10 s to the default horizon.
+	fullLead = 20 * time.Second
 	// patience, with two reservations more, bounds a wait for a node.
 	patience = 90 * time.Second
 	// pollEvery is how often a wait reads the nodes' records.
@@ -161,6 +163,14 @@ func (d *Drill) waitIssuing(nodes []*Node, want int, since time.Time) (issuing [
 		return len(issuing) >= want
 	})
 	return issuing
+}
+
+// WaitFullLead sleeps until the nodes that are issuing have reserved as far ahead
+// as they may. Only on default settings does that take more than one grant.
+func (d *Drill) WaitFullLead() {
+	if Defaults() {
+		time.Sleep(min(fullLead, d.reservation))
+	}
 }
 
 // WaitPastReservation sleeps until every reservation made before the call has

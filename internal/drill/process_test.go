@@ -33,17 +33,17 @@ func killLoop(t *testing.T, url string) {
 }
 
 // pause stops a node until another has its worker. between runs meanwhile.
-func pause(t *testing.T, cfg drill.Config, between func(*drill.Drill)) drill.Result {
+func pause(t *testing.T, cfg drill.Config, between func()) drill.Result {
 	cfg.Workers = "0"
 	d := drill.New(t, cfg)
 	paused := d.Fleet(1)[0]
 	rival := d.Start()
-	d.WaitIssuing(paused)
+	d.WaitFullLead()
 	for paused.Stop(); !writable(t, cfg.URL, d.Namespace()); paused.Stop() {
 		paused.Continue()
 		d.WaitIssuing(paused)
 	}
-	between(d)
+	between()
 	d.WaitIssuing(rival)
 	paused.Continue()
 	d.WaitIssuing(rival)
@@ -65,12 +65,21 @@ func writable(t *testing.T, url, namespace string) bool {
 	return err == nil
 }
 
-func nothing(*drill.Drill) {}
+func nothing() {}
 
 func wantUnique(t *testing.T, r drill.Result) {
 	t.Helper()
 	if err := r.Err(); err != nil {
 		t.Error(err)
+	}
+}
+
+// wantLoss is wantUnique, for a fault that the nodes must have noticed.
+func wantLoss(t *testing.T, r drill.Result) {
+	t.Helper()
+	wantUnique(t, r)
+	if r.Losses == 0 {
+		t.Error("no node saw a loss")
 	}
 }
 
@@ -98,15 +107,11 @@ func TestFilePause(t *testing.T) {
 func TestFilePauseAndWipe(t *testing.T) {
 	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "store")
-	r := pause(t, drill.Config{URL: fileURL(dir)}, func(*drill.Drill) {
+	wantLoss(t, pause(t, drill.Config{URL: fileURL(dir)}, func() {
 		if err := os.Rename(dir, dir+".gone"); err != nil {
 			t.Fatal(err)
 		}
-	})
-	wantUnique(t, r)
-	if r.Losses == 0 {
-		t.Error("no node saw the wipe")
-	}
+	}))
 }
 
 func TestControlPause(t *testing.T) {
