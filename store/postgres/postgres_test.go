@@ -90,7 +90,7 @@ func testTLS(t *testing.T, db database, cert testenv.Cert) {
 	other := testenv.NewCert(t, t.TempDir())
 	dbtest.WantPermanent(t, open(t, db.url+"?sslmode=verify-full&sslrootcert="+other.CA), "sslrootcert")
 	dbtest.WantPermanent(t, open(t, db.url+"?sslmode=verify-ca&sslrootcert="+other.CA), "sslrootcert")
-	dbtest.WantPermanent(t, open(t, verified+"&sslcert="+other.Cert+"&sslkey="+other.Key), "sslcert")
+	dbtest.WantUntrusted(t, open(t, verified+"&sslcert="+other.Cert+"&sslkey="+other.Key), "sslcert")
 	conform(t, verified)
 }
 

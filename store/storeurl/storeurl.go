@@ -12,6 +12,7 @@ import (
 
 	"github.com/firn-id/firn/store"
 	"github.com/firn-id/firn/store/etcd"
+	"github.com/firn-id/firn/store/mysql"
 	"github.com/firn-id/firn/store/postgres"
 	"github.com/firn-id/firn/store/redis"
 )
@@ -24,6 +25,7 @@ type opener func(ctx context.Context, url string) (store.Store, error)
 var openers = map[string]opener{
 	"etcd":       adapt(etcd.Open),
 	"file":       adapt(openFile),
+	"mysql":      adapt(mysql.Open),
 	"postgres":   adapt(postgres.Open),
 	"postgresql": adapt(postgres.Open),
 

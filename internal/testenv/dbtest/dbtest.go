@@ -64,6 +64,19 @@ func WantPermanent(t *testing.T, s store.Store, says string) {
 	wantError(t, s, failedWrite(t, s), true, says)
 }
 
+// WantUntrusted is [WantPermanent] for a client's certificate that the server
+// refuses. The connection's reset can overtake the alert that says so.
+func WantUntrusted(t *testing.T, s store.Store, says string) {
+	t.Helper()
+	var err error
+	for range 20 {
+		if err = failedWrite(t, s); err == nil || errors.Is(err, store.ErrPermanent) {
+			break
+		}
+	}
+	wantError(t, s, err, true, says)
+}
+
 // WantPassing checks that a write and a read both fail for the time being, with
 // errors that have says in them.
 func WantPassing(t *testing.T, s store.Store, says string) {

@@ -39,7 +39,7 @@ func Start(t testing.TB, settings ...string) *Server {
 	t.Helper()
 	initdb := Program(t, "initdb")
 	s := newServer(t, settings)
-	run(t, unprivileged(t, s.dir, initdb, "--pgdata=data", "--username=postgres", "--auth-local=trust",
+	testenv.Output(t, unprivileged(t, s.dir, initdb, "--pgdata=data", "--username=postgres", "--auth-local=trust",
 		"--auth-host=scram-sha-256", "--encoding=UTF8", "--locale=C", "--no-sync", "--wal-segsize=1"))
 	s.Restart()
 	s.Exec(t, "postgres", "SET password_encryption = 'scram-sha-256'; ALTER ROLE postgres PASSWORD '"+Password+"'")
@@ -51,14 +51,14 @@ func Start(t testing.TB, settings ...string) *Server {
 func StartTLS(t testing.TB, settings ...string) (*Server, testenv.Cert) {
 	t.Helper()
 	Program(t, "initdb")
-	dir := tempDir(t)
+	dir := testenv.ShortDir(t)
 	cert := testenv.NewCert(t, dir)
 	handOver(t, dir)
 	return Start(t, append(settings, "ssl=on", "ssl_ca_file="+cert.CA, "ssl_cert_file="+cert.Cert, "ssl_key_file="+cert.Key)...), cert
 }
 
 func newServer(t testing.TB, settings []string) *Server {
-	return &Server{t: t, dir: tempDir(t), port: testenv.FreePort(t), settings: settings}
+	return &Server{t: t, dir: testenv.ShortDir(t), port: testenv.FreePort(t), settings: settings}
 }
 
 // Replica starts a streaming replica, which has all that s has so far. It follows
@@ -66,7 +66,7 @@ func newServer(t testing.TB, settings []string) *Server {
 func (s *Server) Replica(t testing.TB, addr string) *Server {
 	t.Helper()
 	r := newServer(t, s.settings)
-	run(t, unprivileged(t, r.dir, Program(t, "pg_basebackup"), "--pgdata=data", "--dbname="+URL(addr, "postgres"),
+	testenv.Output(t, unprivileged(t, r.dir, Program(t, "pg_basebackup"), "--pgdata=data", "--dbname="+URL(addr, "postgres"),
 		"--checkpoint=fast", "--write-recovery-conf", "--no-sync"))
 	r.Restart()
 	return r
@@ -151,13 +151,13 @@ func (s *Server) NewDatabase(t testing.TB) string {
 // Exec runs SQL as the superuser, and returns the bare rows that psql prints.
 func (s *Server) Exec(t testing.TB, database, sql string) string {
 	t.Helper()
-	return run(t, s.psql(t, database, sql))
+	return testenv.Output(t, s.psql(t, database, sql))
 }
 
 // Dump returns SQL that replaces the database's tables with those it has now.
 func (s *Server) Dump(t testing.TB, database string) string {
 	t.Helper()
-	return run(t, s.client(t, "pg_dump", database, "--clean")) + "\n"
+	return testenv.Output(t, s.client(t, "pg_dump", database, "--clean")) + "\n"
 }
 
 func (s *Server) psql(t testing.TB, database, sql string) *exec.Cmd {
@@ -175,7 +175,7 @@ func (s *Server) client(t testing.TB, program, database string, args ...string) 
 func (s *Server) PgBouncer(t testing.TB) string {
 	t.Helper()
 	program := testenv.Find(t, "pgbouncer", "/usr/sbin")
-	dir, port := tempDir(t), testenv.FreePort(t)
+	dir, port := testenv.ShortDir(t), testenv.FreePort(t)
 	config := fmt.Sprintf(`[databases]
 * = host=127.0.0.1 port=%d
 [pgbouncer]
@@ -199,27 +199,4 @@ max_client_conn = 1000
 		return exec.Command(Program(t, "psql"), "--no-psqlrc", "--command=SELECT", URL(testenv.Addr(port), "postgres")).Run()
 	})
 	return testenv.Addr(port)
-}
-
-// tempDir is not t.TempDir, whose parent admits only its owner, and whose path
-// can be too long for a socket.
-func tempDir(t testing.TB) string {
-	t.Helper()
-	dir, err := os.MkdirTemp("", "firn-pg") //nolint:usetesting // see above
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	return dir
-}
-
-func run(t testing.TB, cmd *exec.Cmd) string {
-	t.Helper()
-	var stderr strings.Builder
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("%s: %v\n%s", filepath.Base(cmd.Path), err, &stderr)
-	}
-	return strings.TrimSpace(string(out))
 }

@@ -1,0 +1,45 @@
+package mysql
+
+import (
+	"context"
+	"database/sql"
+
+	"github.com/go-sql-driver/mysql"
+
+	"github.com/firn-id/firn/internal/storeaddr"
+	"github.com/firn-id/firn/internal/storetls"
+)
+
+const (
+	defaultPort = 3306
+	// maxConns is ample: a generator makes one call at a time, every few seconds.
+	maxConns = 4
+)
+
+// Open returns the store at mysql://USER:PASSWORD@HOST:PORT/DATABASE, without
+// contacting it. The parameters are tls, tls_ca, tls_cert and tls_key.
+func Open(_ context.Context, url string) (*Store, error) {
+	const form = "write mysql://USER:PASSWORD@HOST:PORT/DATABASE"
+	u, err := storeaddr.Parse(url, defaultPort, storetls.Params()...)
+	switch {
+	case err != nil:
+		return nil, err
+	case u.Scheme != "mysql":
+		return nil, storeaddr.Errorf("not one for MySQL; " + form)
+	case len(u.Hosts) > 1:
+		return nil, storeaddr.Errorf("MySQL takes one host; give a name or a proxy that follows the primary")
+	case u.Path == "":
+		return nil, storeaddr.Errorf("no database; " + form)
+	}
+	cfg := mysql.NewConfig()
+	cfg.User, cfg.Passwd, cfg.Addr, cfg.DBName = u.User, u.Password, u.Hosts[0], u.Path
+	if cfg.TLS, err = storetls.Config(u.Params); err != nil {
+		return nil, err
+	}
+	db := sql.OpenDB(connector{cfg})
+	db.SetMaxOpenConns(maxConns)
+	db.SetMaxIdleConns(maxConns)
+	s := New(db, Options{})
+	s.name, s.owned = u.String(), true
+	return s, nil
+}
