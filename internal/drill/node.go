@@ -26,6 +26,7 @@ type Node struct {
 	drill   *Drill
 	name    string
 	options []Option
+	cmd     *exec.Cmd
 	process *testenv.Process
 	stdin   io.Closer
 	file    *os.File
@@ -61,7 +62,7 @@ func (d *Drill) Start(options ...Option) *Node {
 	cmd.Env = append(os.Environ(), specVariable+"="+string(text), "GORACE=halt_on_error=1 atexit_sleep_ms=0")
 	n.stdin, err = cmd.StdinPipe()
 	must(err)
-	n.process = testenv.Start(d.t, cmd)
+	n.cmd, n.process = cmd, testenv.Start(d.t, cmd)
 	d.nodes = append(d.nodes, n)
 	return n
 }
@@ -135,7 +136,7 @@ func (n *Node) exited() bool {
 func (n *Node) poll() {
 	n.drill.t.Helper()
 	if !n.ended && n.exited() {
-		n.drill.t.Fatalf("%s exited by itself:\n%s", n.name, n.process.Log())
+		n.drill.t.Fatalf("%s exited by itself (%v):\n%s", n.name, n.cmd.ProcessState, n.process.Log())
 	}
 	n.read()
 }
