@@ -24,9 +24,9 @@ var (
 	quiet = slog.New(slog.DiscardHandler)
 )
 
-func custom(t testing.TB, fields string, tick time.Duration) firn.Layout {
+func custom(t testing.TB, fields string) firn.Layout {
 	t.Helper()
-	l, err := firn.ParseLayout(fields, time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), tick)
+	l, err := firn.ParseLayout(fields, time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), 0)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -153,7 +153,7 @@ func TestEveryPresetIssues(t *testing.T) {
 func TestConcurrentCallers(t *testing.T) {
 	for _, fields := range []string{"time:41,worker:10,sequence:5", "time:41,sequence:5,worker:10"} {
 		t.Run(fields, func(t *testing.T) {
-			opts := firn.Options{Layout: custom(t, fields, 0)}
+			opts := firn.Options{Layout: custom(t, fields)}
 			st := openStore(t, opts)
 			var wg sync.WaitGroup
 			var mu sync.Mutex
@@ -209,7 +209,7 @@ func TestConcurrentCallers(t *testing.T) {
 }
 
 func TestCallsRacingCloseStayInsideTheRelease(t *testing.T) {
-	opts := firn.Options{Worker: "1", Borrow: 5 * time.Millisecond, Layout: custom(t, "time:41,worker:10,sequence:6", 0)}
+	opts := firn.Options{Worker: "1", Borrow: 5 * time.Millisecond, Layout: custom(t, "time:41,worker:10,sequence:6")}
 	st := openStore(t, opts)
 	var mu sync.Mutex
 	var all []firn.ID
@@ -305,7 +305,7 @@ func TestBorrowRunsAheadNoFurtherThanAllowed(t *testing.T) {
 
 func TestFixedFieldsAndTags(t *testing.T) {
 	opts := firn.Options{
-		Layout: custom(t, "time:39,tag.business:5,worker:5,datacenter:3,sequence:12", 0),
+		Layout: custom(t, "time:39,tag.business:5,worker:5,datacenter:3,sequence:12"),
 		Clock:  firntest.NewClock(start), Worker: "4", Set: firn.Values{"datacenter": 3},
 	}
 	gen := firntest.Open(t, opts)

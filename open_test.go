@@ -167,7 +167,7 @@ func TestASecondGeneratorOnAPinnedWorkerWaitsThenNamesTheHolder(t *testing.T) {
 
 func TestFiveInstancesInTurnShareFourWorkers(t *testing.T) {
 	inFakeTime(t, func(t *testing.T) {
-		opts := firn.Options{Layout: custom(t, "time:41,worker:2,sequence:12", 0)}
+		opts := firn.Options{Layout: custom(t, "time:41,worker:2,sequence:12")}
 		st := &link{Store: memory.New(), remote: true}
 		if _, err := firn.Init(t.Context(), st, opts, firn.InitAssumeUnused); err != nil {
 			t.Fatal(err)

@@ -3,7 +3,9 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"strings"
 )
 
 // say writes one line to standard error.
@@ -25,16 +27,17 @@ func (h sentenceHandler) WithAttrs([]slog.Attr) slog.Handler { return h }
 func (h sentenceHandler) WithGroup(string) slog.Handler      { return h }
 
 func (h sentenceHandler) Handle(_ context.Context, r slog.Record) error {
-	text := r.Message
+	var text strings.Builder
+	text.WriteString(r.Message)
 	for attr := range r.Attrs {
 		switch attr.Key {
 		case "namespace": // a command has only one
 		case "cause":
-			text += ": " + attr.Value.String()
+			fmt.Fprintf(&text, ": %v", attr.Value)
 		default:
-			text += " (" + attr.String() + ")"
+			fmt.Fprintf(&text, " (%v)", attr)
 		}
 	}
-	h.std.say(text)
+	h.std.say(text.String())
 	return nil
 }
