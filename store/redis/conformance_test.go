@@ -2,9 +2,11 @@ package redis_test
 
 import (
 	"context"
+	"net"
 	"net/url"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -153,4 +155,23 @@ func TestCluster(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestSlotMoves(t *testing.T) {
+	t.Parallel()
+	c := redisenv.StartCluster(t, redisenv.Options{})
+	s := open(t, c.URL())
+	before := setHeader(t, s, "h")
+	from, _ := c.Shard(key)
+	to := c.Primaries[(slices.Index(c.Primaries, from)+1)%len(c.Primaries)]
+	slot, toID := from.Do("CLUSTER", "KEYSLOT", key), to.Do("CLUSTER", "MYID")
+	to.Do("CLUSTER", "SETSLOT", slot, "IMPORTING", from.Do("CLUSTER", "MYID"))
+	from.Do("CLUSTER", "SETSLOT", slot, "MIGRATING", toID)
+	host, port, _ := net.SplitHostPort(to.Addr())
+	from.Do("MIGRATE", host, port, key, 0, 60_000)
+	wantError(t, readErr(t.Context(), s), passing, "ASK") // and not an empty table
+	to.Do("CLUSTER", "SETSLOT", slot, "NODE", toID)
+	if got := read(t, s); got.Header != "h" || got.Status.Incarnation == before.Incarnation {
+		t.Errorf("after a move from %s: %+v", before.Incarnation, got)
+	}
 }

@@ -48,7 +48,7 @@ func (s *Store) Examine(ctx context.Context, namespace string) ([]store.Finding,
 	u, err := onPrimary(ctx, s.route, key, func(c *goredis.Client) (setUp, error) { return survey(ctx, c, key) })
 	if err != nil {
 		if len(findings) > 0 {
-			return findings, nil //nolint:nilerr // it is the fault that they name
+			return findings, nil // it is the fault that they name
 		}
 		return nil, err
 	}

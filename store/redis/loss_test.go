@@ -75,17 +75,20 @@ func TestFlushAndEvictionTakeTheWholeTable(t *testing.T) {
 	})
 }
 
-// The manual lists this among the losses that do not show.
+// The manual lists these as the losses that do not show.
 func TestRestoreIntoRunningServerDoesNotShow(t *testing.T) {
 	t.Parallel()
-	server := redisenv.Start(t, redisenv.Options{})
+	server := redisenv.Start(t, redisenv.Options{Config: []string{"enable-debug-command local"}})
 	s := open(t, server.URL())
 	before := setHeader(t, s, "old")
-	dump := server.Do("DUMP", key)
-	setHeader(t, s, "new")
-	server.Do("RESTORE", key, 0, dump, "REPLACE")
-	if got := read(t, s); got.Header != "old" || got.Status.Incarnation != before.Incarnation {
-		t.Errorf("read %+v after %+v", got, before)
+	server.Do("SAVE")
+	server.Do("COPY", key, key, "DB", 1)
+	for _, restore := range [][]any{{"RESTORE", key, 0, server.Do("DUMP", key), "REPLACE"}, {"SWAPDB", 0, 1}, {"DEBUG", "RELOAD", "NOSAVE"}} {
+		setHeader(t, s, "new")
+		server.Do(restore...)
+		if got := read(t, s); got.Header != "old" || got.Status.Incarnation != before.Incarnation {
+			t.Errorf("%s: read %+v after %+v", restore[0], got, before)
+		}
 	}
 }
 
@@ -118,6 +121,11 @@ func TestReplicas(t *testing.T) {
 		primary.Await("connected_slaves", "0")
 		if got := read(t, s).Status; got.Overlap != 20*time.Second {
 			t.Errorf("overlap %v on a server that had a replica", got.Overlap)
+		}
+		primary.Do("CONFIG", "SET", "repl-backlog-ttl", 1)
+		primary.Await("repl_backlog_active", "0")
+		if got := read(t, s).Status; got.Overlap != 0 || got.Incarnation == joined.Incarnation {
+			t.Errorf("status %+v once the replica is forgotten, after %+v", got, joined)
 		}
 	})
 }
