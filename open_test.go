@@ -28,6 +28,9 @@ type link struct {
 // errHang is a fault that makes calls wait for their deadline.
 var errHang = errors.New("hang")
 
+// errDropped is a connection that takes a second to make again.
+var errDropped = errors.New("dropped")
+
 func (l *link) Info() store.Info { return store.Info{Name: "link", Local: !l.remote} }
 
 func (l *link) cross(ctx context.Context) error {
@@ -37,6 +40,13 @@ func (l *link) cross(ctx context.Context) error {
 		return nil
 	case errors.Is(*fault, errHang):
 		<-ctx.Done()
+		return ctx.Err()
+	case errors.Is(*fault, errDropped):
+		select {
+		case <-time.After(time.Second + time.Millisecond):
+			l.fault.Store(nil)
+		case <-ctx.Done():
+		}
 		return ctx.Err()
 	default:
 		return *fault
@@ -82,6 +92,7 @@ func TestBadOptionsAreRefusedBeforeTheStoreIsTouched(t *testing.T) {
 		{firn.Options{Worker: "3-4", ExcludeWorkers: "0-9"}, firn.ErrInvalidOptions, "leave at least one"},
 		{firn.Options{Namespace: "../etc"}, firn.ErrInvalidOptions, `"../etc"`},
 		{firn.Options{Horizon: time.Millisecond}, firn.ErrInvalidOptions, "horizon"},
+		{firn.Options{Horizon: time.Second / 2, Layout: firn.JS53}, firn.ErrInvalidOptions, "use 1s to"},
 		{firn.Options{MaxSkew: -1}, firn.ErrInvalidOptions, "max-skew"},
 		{firn.Options{Overlap: 1 << 62}, firn.ErrInvalidOptions, "overlap"},
 		{firn.Options{Borrow: -time.Second}, firn.ErrInvalidOptions, "borrow"},
@@ -281,10 +292,44 @@ func TestAGeneratorRidesOutAMinuteThenFailsThenResumes(t *testing.T) {
 			t.Errorf("the call gave up after %v", took)
 		}
 
-		time.AfterFunc(time.Second, func() { st.fault.Store(nil) })
+		time.AfterFunc(time.Second/2, func() { st.fault.Store(nil) })
 		wantIncreasing(t, append(ids, fill(t, gen, 1)...))
 		if _ = gen.Close(); strings.Count(log.String(), "\n") != 2 {
 			t.Errorf("the log is %q, want a line for the trouble and one for its end", log.String())
+		}
+	})
+}
+
+func TestASlowReconnectionIsGivenTime(t *testing.T) {
+	inFakeTime(t, func(t *testing.T) {
+		st := &link{Store: memory.New(), remote: true}
+		gen := open(t, st, firn.Options{})
+		time.Sleep(2 * time.Minute)
+		st.fault.Store(&errDropped)
+		time.Sleep(15 * time.Second)
+		if s := gen.Status(); s.Trouble != nil || s.Reserved < 80*time.Second {
+			t.Errorf("status %+v", s)
+		}
+	})
+}
+
+type blockedWriter chan struct{}
+
+func (w blockedWriter) Write(p []byte) (int, error) {
+	<-w
+	return len(p), nil
+}
+
+func TestALogThatBlocksStopsNothing(t *testing.T) {
+	inFakeTime(t, func(t *testing.T) {
+		log := make(blockedWriter)
+		defer close(log)
+		gen := open(t, memory.New(), firn.Options{Logger: slog.New(slog.NewTextHandler(log, nil))})
+		time.Sleep(time.Minute)
+		next(t, gen)
+		before := time.Now()
+		if err := gen.Close(); err != nil || time.Since(before) > 2*time.Second {
+			t.Errorf("Close took %v: %v", time.Since(before), err)
 		}
 	})
 }

@@ -4,6 +4,7 @@ package firntest
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -14,9 +15,13 @@ import (
 	"github.com/firn-id/firn/store/memory"
 )
 
-// defaultWait fails a test whose generators compete for one worker, where it
-// would otherwise hang.
-const defaultWait = 10 * time.Second
+const (
+	// defaultWait fails a test whose generators compete for one worker, where
+	// it would otherwise hang.
+	defaultWait = 10 * time.Second
+	// briefWait is ample for one look at a store in memory.
+	briefWait = 250 * time.Millisecond
+)
 
 // New returns a generator of Snowflake IDs that is closed when the test ends.
 // Its IDs differ from those of every other generator from New in the process.
@@ -33,14 +38,21 @@ func Open(t testing.TB, opts firn.Options) *firn.Generator {
 	opts.Wait = cmp.Or(opts.Wait, defaultWait)
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.NewTextHandler(t.Output(), nil)))
 	shared := &processSpaces
-	if clock, ok := opts.Clock.(*Clock); ok {
+	clock, byHand := opts.Clock.(*Clock)
+	if byHand {
 		shared = &clock.spaces
 	}
 	st, err := shared.open(t, opts)
 	if err != nil {
 		t.Fatal(err)
 	}
-	gen, err := firn.Open(t.Context(), st, opts)
+	var gen *firn.Generator
+	if byHand {
+		gen = clock.openOrSkip(t, st, opts)
+	}
+	if gen == nil {
+		gen, err = firn.Open(t.Context(), st, opts)
+	}
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -49,6 +61,17 @@ func Open(t testing.TB, opts firn.Options) *firn.Generator {
 			t.Error(err)
 		}
 	})
+	return gen
+}
+
+// openOrSkip tries briefly to open a generator. If its worker was released in
+// this very tick, it lets the tick pass, which it would not do by itself.
+func (c *Clock) openOrSkip(t testing.TB, st *memory.Store, opts firn.Options) *firn.Generator {
+	opts.Wait = briefWait
+	gen, err := firn.Open(t.Context(), st, opts)
+	if none, ok := errors.AsType[*firn.NoFreeWorkerError](err); ok && none.Released {
+		c.Advance(max(none.FreeAt.Sub(c.Wall()), 0))
+	}
 	return gen
 }
 

@@ -42,3 +42,29 @@ func TestIDsFollowAHandDrivenClock(t *testing.T) {
 		}
 	}
 }
+
+func TestAWorkerCanBeReopenedOnAStillClock(t *testing.T) {
+	opts := firn.Options{Clock: firntest.NewClock(time.Now()), Worker: "3"}
+	var last firn.ID
+	for range 2 {
+		gen := firntest.Open(t, opts)
+		id, err := gen.Next(t.Context())
+		if err != nil || id <= last || gen.Close() != nil {
+			t.Fatalf("%d (%v) after %d", id, err, last)
+		}
+		last = id
+	}
+}
+
+func TestAStepForwardHoldsUpNeitherCallsNorClose(t *testing.T) {
+	clock := firntest.NewClock(time.Now())
+	gen := firntest.Open(t, firn.Options{Clock: clock})
+	clock.Step(time.Hour)
+	clock.Advance(time.Minute)
+	if _, err := gen.Next(t.Context()); err != nil {
+		t.Error(err)
+	}
+	if err := gen.Close(); err != nil {
+		t.Error(err)
+	}
+}

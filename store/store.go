@@ -44,7 +44,8 @@ const (
 	// MaxValueBytes leaves a header room for long lists of excluded workers.
 	MaxValueBytes = 32 << 10
 	// MaxSwapEntries keeps a swap within etcd's default of 128 operations in a
-	// transaction. It bounds the keys of a Read too.
+	// transaction. It bounds the keys of a Read too. Entries are a few hundred
+	// bytes: only a header comes near MaxValueBytes.
 	MaxSwapEntries = 120
 )
 
@@ -84,7 +85,8 @@ type Status struct {
 	// write to a server that has restarted since.
 	Incarnation string
 	// Overlap bounds how long a deposed primary goes on acknowledging writes.
-	// It is zero for a store without replicas.
+	// It is zero for a store without replicas. A replica that has been promoted
+	// reports it too, since the header may be from before there were any.
 	Overlap time.Duration
 	// Clock is the store's time during the call, or zero if it has no clock.
 	Clock time.Time

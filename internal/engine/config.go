@@ -127,6 +127,8 @@ func (c *Config) checkLimits() error {
 		}
 		return nil
 	}
+	// Until is rounded down, so less than a tick would lapse between renewals.
+	minHorizon := max(lease.MinHorizon, time.Duration(c.Shape.TickMs)*time.Millisecond)
 	switch {
 	case c.MaxLanes < 1 || c.MaxLanes > maxLanes:
 		return fmt.Errorf("max-lanes is %d: use 1 to %d", c.MaxLanes, maxLanes)
@@ -139,7 +141,7 @@ func (c *Config) checkLimits() error {
 	case len(lease.Key(c.Fixed, c.Workers)) > store.MaxKeyBytes:
 		return fmt.Errorf("the fixed fields %.40q are too long for a store's keys: use shorter names", c.Fixed)
 	}
-	return cmp.Or(within("horizon", c.Horizon, lease.MinHorizon), within("max-skew", c.MaxSkew, 0),
+	return cmp.Or(within("horizon", c.Horizon, minHorizon), within("max-skew", c.MaxSkew, 0),
 		within("overlap", c.Overlap, 0), within("borrow", c.Borrow, 0))
 }
 

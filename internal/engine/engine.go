@@ -14,16 +14,8 @@ import (
 	"github.com/firn-id/firn/store"
 )
 
-const (
-	// callTimeout leaves a spare, whose reservation lasts a second, time for a
-	// second try.
-	callTimeout = 500 * time.Millisecond
-	// startTimeout is for calls before the first reservation, which may have to
-	// connect, shake hands and create a table, with nothing running out.
-	startTimeout = 3 * time.Second
-	// closeTimeout bounds the release of workers, which also free by themselves.
-	closeTimeout = 2 * time.Second
-)
+// closeTimeout bounds the release of workers, which also free by themselves.
+const closeTimeout = 2 * time.Second
 
 // Engine is a [Node] with a goroutine that makes its calls to the store.
 type Engine struct {
@@ -33,7 +25,8 @@ type Engine struct {
 	wake    chan struct{}                 // has the loop poll now
 	changed atomic.Pointer[chan struct{}] // closed at the next reply from the store
 	cancel  context.CancelFunc
-	exited  chan struct{}
+	exited  chan struct{} // closed when the loop has ended
+	logged  chan struct{} // and when its last line is in the log
 	close   func() error
 
 	// Callers that wait for the next tick do so one at a time, in order.
@@ -50,12 +43,16 @@ func Open(ctx context.Context, st store.Store, cfg Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{Node: node, store: st, wake: make(chan struct{}, 1), exited: make(chan struct{}), turn: make(chan struct{}, 1)}
+	e := &Engine{Node: node, store: st, wake: make(chan struct{}, 1), exited: make(chan struct{}), logged: make(chan struct{}), turn: make(chan struct{}, 1)}
 	e.close = sync.OnceValue(e.release)
 	e.changed.Store(new(make(chan struct{})))
 	loopCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	e.cancel = cancel
 	go e.loop(loopCtx)
+	go func() {
+		defer close(e.logged)
+		e.journal.write(e.exited)
+	}()
 
 	ctx, stop := cfg.bound(ctx)
 	defer stop()
@@ -76,21 +73,13 @@ func (c *Config) bound(ctx context.Context) (context.Context, context.CancelFunc
 
 func (e *Engine) loop(ctx context.Context) {
 	defer close(e.exited)
-	defer e.Flush()
 	timer := time.NewTimer(maxIdle)
 	defer timer.Stop()
 	for ctx.Err() == nil && !e.Done() {
 		request, wait := e.Poll()
 		if request != nil {
-			timeout := startTimeout
-			if e.lease.Started() { // written by this goroutine alone
-				timeout = callTimeout
-			}
-			e.Answer(request.send(ctx, e.store, e.cfg.Namespace, timeout))
+			e.Answer(request.send(ctx, e.store, e.cfg.Namespace, request.Timeout))
 			e.broadcast()
-		}
-		e.Flush()
-		if request != nil {
 			continue
 		}
 		timer.Reset(wait)
@@ -149,17 +138,21 @@ func (e *Engine) release() error {
 	e.Node.Close()
 	e.broadcast()
 	e.wakeLoop()
-	if !e.Done() {
-		timer := time.NewTimer(closeTimeout)
-		defer timer.Stop()
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
+	waitFor := func(done <-chan struct{}) {
 		select {
-		case <-e.exited:
-		case <-timer.C:
+		case <-done:
+		case <-ctx.Done():
 		}
+	}
+	if !e.Done() {
+		waitFor(e.exited)
 	}
 	trouble := e.Status().Trouble // before the cancellation replaces it
 	e.cancel()
 	<-e.exited
+	waitFor(e.logged)
 	if e.Done() {
 		return nil
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/firn-id/firn/internal/engine/lease"
@@ -18,16 +17,15 @@ const (
 	// briefWaitMs is the longest wait for a worker that goes unreported.
 	briefWaitMs = 100
 	// maxLines bounds the backlog behind a log that blocks.
-	maxLines = 100
+	maxLines = 32
 )
 
-// journal reports each event once. It holds lines until [Node.Flush], so that a
-// slow log never holds the node's lock.
+// journal reports each event once. Its lines go through a queue, so that a log
+// that blocks holds up neither callers nor renewals.
 type journal struct {
 	logger    *slog.Logger
 	namespace string
-	lines     []line
-	unflushed atomic.Bool
+	lines     chan line
 
 	trouble error // the kind last reported, until it clears
 	warned  bool  // that report was a warning, so its end is reported too
@@ -41,25 +39,28 @@ type line struct {
 	args  []any
 }
 
-func (j *journal) add(level slog.Level, msg string, args ...any) {
-	if len(j.lines) < maxLines {
-		j.lines = append(j.lines, line{level, msg, args})
-	}
-	j.unflushed.Store(true)
+func newJournal(cfg *Config) journal {
+	return journal{logger: cfg.Logger, namespace: cfg.Namespace, lines: make(chan line, maxLines)}
 }
 
-// Flush writes what the node has to report to its logger.
-func (n *Node) Flush() {
-	j := &n.journal
-	if !j.unflushed.Swap(false) {
-		return
+func (j *journal) add(level slog.Level, msg string, args ...any) {
+	select {
+	case j.lines <- line{level, msg, args}:
+	default:
 	}
-	n.mu.Lock()
-	lines := j.lines
-	j.lines = nil
-	n.mu.Unlock()
-	for _, l := range lines {
-		j.logger.Log(context.Background(), l.level, "firn: "+l.msg, append(l.args, "namespace", j.namespace)...)
+}
+
+// write logs the lines as they come, until done is closed and none is left.
+func (j *journal) write(done <-chan struct{}) {
+	for {
+		select {
+		case l := <-j.lines:
+			j.logger.Log(context.Background(), l.level, "firn: "+l.msg, append(l.args, "namespace", j.namespace)...)
+		case <-done:
+			if len(j.lines) == 0 {
+				return
+			}
+		}
 	}
 }
 

@@ -14,9 +14,21 @@ import (
 	"github.com/firn-id/firn/store"
 )
 
-// maxIdle bounds a sleep between rounds, which is timed by a clock that may
-// stand still while the host is suspended.
-const maxIdle = 5 * time.Second
+const (
+	// maxIdle bounds a sleep between rounds, which is timed by a clock that may
+	// stand still while the host is suspended.
+	maxIdle = 5 * time.Second
+	// callTimeout leaves a spare, whose reservation lasts a second, time for a
+	// second try.
+	callTimeout = 500 * time.Millisecond
+	// maxDoublings of it, one for each failure in a row, let a distant store be
+	// reconnected. One more could sleep through the end of a minute's failover,
+	// and date the repair too late for a renewal.
+	maxDoublings = 2
+	// startTimeout is for a node with no reservation to lose. Its call may have
+	// to connect, shake hands and create a table.
+	startTimeout = 3 * time.Second
+)
 
 // Node joins a clock, a lease and a mint. It starts no goroutine, never blocks
 // and does no I/O, so [Engine] and the simulator drive the same code.
@@ -49,8 +61,9 @@ type Node struct {
 
 // Request is a call to the store: a swap, or else a read of Keys.
 type Request struct {
-	Keys []string
-	Swap *store.Swap
+	Keys    []string
+	Swap    *store.Swap
+	Timeout time.Duration
 }
 
 // Reply is the outcome of a [Request]. A swap's table has only its status.
@@ -66,7 +79,7 @@ func NewNode(cfg Config, info store.Info) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := &Node{cfg: cfg, demand: 1, lease: lease.New(leaseCfg), journal: journal{logger: cfg.Logger, namespace: cfg.Namespace}}
+	n := &Node{cfg: cfg, demand: 1, lease: lease.New(leaseCfg), journal: newJournal(&cfg)}
 	n.mint = mint.New(mint.Config{Shape: cfg.Shape, MaxLanes: cfg.MaxLanes, Borrow: cfg.Borrow, FirstTick: cfg.FirstTick, Rand: cfg.Rand})
 	n.clock = clock.New(cfg.Clock, func(by time.Duration) {
 		n.steps++
@@ -135,8 +148,8 @@ func (n *Node) Alerted() bool { return n.alert.Load() && n.alert.Swap(false) }
 // refusal returns why the node issues nothing now, whatever it holds.
 func (n *Node) refusal(now clock.Reading) error {
 	if n.stopped == nil && n.cfg.OnClockBack == ClockBackFail && now.Ahead >= clock.MinStep {
-		return fmt.Errorf("%w: it is %v behind this node's, and on-clock-back is %q: try again in that time",
-			ErrClockBack, now.Ahead.Round(time.Millisecond), ClockBackFail)
+		return fmt.Errorf("%w: it is %v behind this node's, and on-clock-back is %q: try again in %v",
+			ErrClockBack, now.Ahead.Round(time.Millisecond), ClockBackFail, 2*now.Ahead.Round(time.Millisecond))
 	}
 	return n.stopped
 }
@@ -166,14 +179,18 @@ func (n *Node) Poll() (*Request, time.Duration) {
 		dueMs := n.lease.DueMs(m)
 		n.publish()
 		switch {
+		case dueMs <= m.NowMs():
 		case m.Unsettled:
 			return nil, clock.Settle
-		case dueMs > m.NowMs():
+		default:
 			return nil, m.Until(min(dueMs, m.NowMs()+maxIdle.Milliseconds()))
 		}
 		n.request.Keys = n.lease.Keys(m)
 	}
-	n.sent = m.Mono
+	n.sent, n.request.Timeout = m.Mono, startTimeout
+	if slices.ContainsFunc(n.lanes, func(l mint.Lane) bool { return l.UntilMs > m.NowMs() }) {
+		n.request.Timeout = callTimeout << min(n.lease.Failures(), maxDoublings)
+	}
 	return &n.request, 0
 }
 

@@ -39,7 +39,7 @@ func TestFailRefusesUntilTheWallClockHasCaughtUp(t *testing.T) {
 	a := s.actor(0)
 	a.sync()
 	a.host.offset = -sec / 2
-	a.refuses(engine.ErrClockBack, "500ms")
+	a.refuses(engine.ErrClockBack, "500ms behind", "again in 1s")
 	s.at(0.99)
 	a.refuses(engine.ErrClockBack)
 	s.at(1)
@@ -75,6 +75,30 @@ func TestAResumeIsFollowedAtOnce(t *testing.T) {
 		if got := a.issues(); got != s.now.Seconds() {
 			t.Errorf("store's clock %v: at %v the timestamp is %v", storeHasClock, s.now, got)
 		}
+	}
+}
+
+func TestAResumeWithAWrongClockGoesByTheStores(t *testing.T) {
+	s, a := clockScene(t, true)
+	s.at(3601)
+	a.host.slept, a.host.offset = time.Hour, 1500*time.Millisecond
+	s.syncUntil(3601.003, a)
+	if got := a.issues(); got != s.now.Seconds() {
+		t.Errorf("at %v the timestamp is %v", s.now, got)
+	}
+}
+
+func TestAReplyFromBeforeASuspendDoesNotDenyTheResume(t *testing.T) {
+	s, a := clockScene(t, true)
+	s.at(4)
+	reply := a.send(a.prepare())
+	s.at(3604)
+	a.host.slept = time.Hour
+	a.issues()
+	a.answer(reply)
+	s.syncUntil(3604.003, a)
+	if got := a.issues(); got != s.now.Seconds() {
+		t.Errorf("at %v the timestamp is %v", s.now, got)
 	}
 }
 

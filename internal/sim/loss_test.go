@@ -101,6 +101,39 @@ func TestARepairWritesTheLargestOverlapKnown(t *testing.T) {
 	}
 }
 
+func TestTheSecondStepOfARepairAddsAnOverlapThatTheFirstMissed(t *testing.T) {
+	s := newScene(t)
+	s.open()
+	s.store.overlap = 5 * sec
+	a := s.actor(0)
+	a.sync()
+	s.store.overlap = 0
+	s.store.wipe()
+	s.actor(0).answerFirstSwap()
+	s.at(1)
+	a.repair()
+	if got := s.header().OverlapMs; got != 5000 {
+		t.Errorf("overlap %d ms", got)
+	}
+}
+
+func TestAStoreThatKeepsForgettingIsNotHammered(t *testing.T) {
+	s := newScene(t)
+	a := s.actor(0)
+	for calls := 0; ; calls++ {
+		request, _ := a.poll()
+		if request == nil {
+			break
+		} else if calls > 50 {
+			t.Fatal("it never pauses")
+		}
+		s.store.wipe()
+		a.answer(a.send(request))
+	}
+	s.syncUntil(4, a)
+	a.issues()
+}
+
 func TestASinceInTheFutureIsALoss(t *testing.T) {
 	s := newScene(t)
 	s.actor(time.Hour).repair()

@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	callTimeout  = 500 * time.Millisecond
+	// slowTrip is the longest round trip that no timeout cuts short.
+	slowTrip     = 500 * time.Millisecond
 	closeTimeout = 2 * time.Second
 	// maxDelay is the longest that a request wanders before it lands.
 	maxDelay = 8 * time.Second
@@ -93,7 +94,7 @@ func (p *process) send(request engine.Request, done func(engine.Reply)) {
 		}
 		return c.serve(s, request), true
 	}
-	arriveLate := func() { w.after(w.between(0, pick(w, callTimeout, maxDelay)), func() { arrive() }) }
+	arriveLate := func() { w.after(w.between(0, pick(w, slowTrip, maxDelay)), func() { arrive() }) }
 
 	fault := netFine
 	switch {
@@ -108,12 +109,12 @@ func (p *process) send(request engine.Request, done func(engine.Reply)) {
 		arriveLate()
 		fallthrough
 	case netLoseRequest:
-		timeout(callTimeout)
+		timeout(request.Timeout)
 		return
 	case netReplayLate:
 		arriveLate()
 	case netSlow:
-		latency = callTimeout / 2
+		latency = slowTrip / 2
 	}
 	there, back := w.between(0, latency), w.between(0, latency)
 	w.after(there, func() {
@@ -122,7 +123,7 @@ func (p *process) send(request engine.Request, done func(engine.Reply)) {
 			reply, ok = arrive()
 		}
 		if !ok || fault == netLoseReply {
-			timeout(callTimeout - there)
+			timeout(request.Timeout - there)
 			return
 		}
 		p.later(back, func() { done(reply) })

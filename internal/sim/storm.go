@@ -18,12 +18,12 @@ func (r *run) runStorm(c climate) {
 	r.climate = c
 	r.setShape(pick(w, time.Millisecond, 10*time.Millisecond, 250*time.Millisecond, time.Second))
 	r.cfg.Worker = pick(w, "0", "0", "0", "7", "0-1", "6-7", "0-7")
-	r.cfg.Horizon = pick(w, 600*time.Millisecond, 1500*time.Millisecond, 3*time.Second)
+	r.cfg.Horizon = r.someHorizon()
 	r.cfg.MaxLanes = pick(w, 1, 4)
 	r.cfg.Borrow = pick(w, 0, 0, 0, time.Second)
 	r.cfg.OnClockBack = pick(w, engine.ClockBackContinue, engine.ClockBackContinue, engine.ClockBackFail)
 	if r.info.Local = r.chance(0.15); !r.info.Local {
-		r.cfg.MaxSkew = pick(w, 100*time.Millisecond, 400*time.Millisecond, time.Second)
+		r.cfg.MaxSkew = r.someMaxSkew()
 		r.store.hasClock = r.chance(0.6)
 		r.store.overlap = pick(w, 0, 0, time.Second, 3*time.Second)
 	}
@@ -60,6 +60,15 @@ func (r *run) runStorm(c climate) {
 		within := maxDelay + r.store.overlap + 2*(r.cfg.Horizon+2*time.Second+4*r.cfg.MaxSkew) + 3*time.Second
 		r.checkRecovery(within, len(pool.Pool(nil)))
 	}
+}
+
+func (r *run) someHorizon() time.Duration {
+	tick := time.Duration(r.cfg.Shape.TickMs) * time.Millisecond
+	return max(tick, pick(r.world, 600*time.Millisecond, 1500*time.Millisecond, 3*time.Second))
+}
+
+func (r *run) someMaxSkew() time.Duration {
+	return pick(r.world, 100*time.Millisecond, 400*time.Millisecond, time.Second)
 }
 
 // faults returns a random subset of the climate's faults: some bugs show only
@@ -152,7 +161,10 @@ func (r *run) lose() {
 // update changes the namespace's settings, for running nodes and later ones.
 func (r *run) update() {
 	before := r.cfg
-	r.cfg.Horizon = pick(r.world, 600*time.Millisecond, 3*time.Second)
+	r.cfg.Horizon = r.someHorizon()
+	if !r.info.Local {
+		r.cfg.MaxSkew = r.someMaxSkew()
+	}
 	r.cfg.ExcludeWorkers = pick(r.world, "", "1", "1,6")
 	if r.administer(r.cfg, r.info, engine.Update) != nil {
 		r.cfg = before

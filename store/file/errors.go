@@ -26,14 +26,14 @@ const (
 var causes = append(systemCauses,
 	cause{fs.ErrPermission, "this user must be able to read and write the folder and its files"})
 
-// explain turns any error into the one that the store returns.
+// explain adds advice to an error that waiting will not mend.
 func explain(err error) error {
 	for _, c := range causes {
 		if errors.Is(err, c.err) {
-			return store.Permanent(fmt.Errorf("file store: %w; %s", err, c.advice))
+			return store.Permanent(fmt.Errorf("%w; %s", err, c.advice))
 		}
 	}
-	return fmt.Errorf("file store: %w", err)
+	return err
 }
 
 func damaged(path, why string) error {

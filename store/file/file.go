@@ -43,7 +43,7 @@ func Open(dir string) (*Store, error) {
 		err = makeFolder(dir)
 	}
 	if err != nil {
-		return nil, explain(err)
+		return nil, fmt.Errorf("file store: %w", explain(err))
 	}
 	return &Store{dir: dir}, nil
 }
@@ -84,7 +84,7 @@ func (s *Store) Swap(ctx context.Context, namespace string, swap store.Swap) (bo
 }
 
 // Info implements [store.Store].
-func (s *Store) Info() store.Info { return store.Info{Name: "file store " + s.dir, Local: true} }
+func (s *Store) Info() store.Info { return store.Info{Name: s.dir, Local: true} }
 
 // Close does nothing, as no file stays open between calls.
 func (*Store) Close() error { return nil }

@@ -35,6 +35,7 @@ type Clock struct {
 
 	wallOffset time.Duration // the wall clock less the monotonic, at the last look
 	ceiling    time.Duration // the largest offset that the store's clock allows
+	floor      time.Duration // an offset that the store's clock has certainly reached
 	leap       *leap
 }
 
@@ -47,7 +48,7 @@ type leap struct {
 // New starts a clock at the source's wall time. It calls onStep, from Look,
 // once for each step of the wall clock.
 func New(source Source, onStep func(by time.Duration)) *Clock {
-	c := &Clock{source: source, onStep: onStep, ceiling: math.MaxInt64}
+	c := &Clock{source: source, onStep: onStep, ceiling: math.MaxInt64, floor: math.MinInt64}
 	c.mono, c.wallOffset = c.sample()
 	c.offset = c.wallOffset
 	return c
@@ -113,10 +114,13 @@ func (c *Clock) Look() Reading {
 	return r
 }
 
-// follow moves the clock forward, unless the store's clock says that is wrong.
+// follow moves the clock forward. If the store's clock says that the step is too
+// long, it goes as far as the store's: a host can resume with a wrong clock.
 func (c *Clock) follow(offset time.Duration) {
 	if offset <= c.ceiling {
 		c.offset, c.leap = offset, nil
+	} else {
+		c.offset = max(c.offset, c.floor)
 	}
 }
 
@@ -154,8 +158,9 @@ func (c *Clock) Compare(storeClock time.Time, sent, maxSkew time.Duration) (Read
 		return c.Look(), Skew{}
 	}
 	theirs := sinceEpoch(storeClock)
-	c.ceiling = theirs + maxSkew - c.source.Monotonic()
-	if c.leap != nil {
+	c.floor = theirs - c.source.Monotonic()
+	c.ceiling = c.floor + maxSkew
+	if c.leap != nil && sent > c.leap.mono {
 		c.leap.checked = true
 	}
 	r := c.Look()

@@ -57,8 +57,8 @@ type survey struct {
 
 	next    int64 // the worker that frees first
 	nextMs  int64
-	holder  string // of next, unless it is closed
-	damaged error  // about an entry that keeps its worker out of use
+	entry   Entry // of next, unless it is closed
+	damaged error // about an entry that keeps its worker out of use
 }
 
 func (s *State) survey(t store.Table, m Moment) survey {
@@ -84,9 +84,9 @@ func (s *State) survey(t store.Table, m Moment) survey {
 				found.regularMs = min(found.regularMs, freeMs)
 			}
 			if freeMs < found.nextMs {
-				found.next, found.nextMs, found.holder = worker, freeMs, e.Holder
+				found.next, found.nextMs, found.entry = worker, freeMs, e
 				if freeMs == s.header.OpensMs(Spare(worker)) {
-					found.holder = ""
+					found.entry = Entry{}
 				}
 			}
 		case Spare(worker):
@@ -156,7 +156,8 @@ func (s *State) noneFree(found survey) {
 	hopeless := found.nextMs == math.MaxInt64
 	none := &NoFreeWorkerError{Namespace: s.cfg.Namespace, Workers: len(s.pool.workers)}
 	if !hopeless {
-		none.Worker, none.Holder, none.FreeAt = found.next, found.holder, time.UnixMilli(found.nextMs).UTC()
+		none.Worker, none.Holder, none.FreeAt = found.next, found.entry.Holder, time.UnixMilli(found.nextMs).UTC()
+		none.Released = none.Holder != "" && !found.entry.Held
 	}
 	s.shortage = none
 	if hopeless && found.damaged != nil {

@@ -63,6 +63,7 @@ type NoFreeWorkerError struct {
 	Workers   int // how many this node may claim
 	Worker    int64
 	Holder    string    // empty if the worker is closed after a first start or a loss
+	Released  bool      // the holder is done with it, but has used its ticks up to FreeAt
 	FreeAt    time.Time // unless its holder renews or releases it
 }
 
@@ -73,6 +74,9 @@ func (e *NoFreeWorkerError) Error() string {
 	case e.Holder == "":
 		return fmt.Sprintf("no free worker: namespace %q is new, or its store lost data, so worker %d stays closed until %s, when any forgotten reservation has ended",
 			e.Namespace, e.Worker, formatTime(e.FreeAt))
+	case e.Released:
+		return fmt.Sprintf("no free worker in namespace %q until %s, when the last tick that %q used on worker %d ends",
+			e.Namespace, formatTime(e.FreeAt), e.Holder, e.Worker)
 	}
 	return fmt.Sprintf("no free worker among the %d that this node may claim in namespace %q: worker %d is held by %q, and frees first, at %s unless it is renewed; stop a holder or allow more workers",
 		e.Workers, e.Namespace, e.Worker, e.Holder, formatTime(e.FreeAt))

@@ -54,7 +54,8 @@ type State struct {
 	raced   bool // the last swap did not match
 	rounds  int  // since the last grant or pause
 
-	failure  error // of the last call to the store
+	failures int   // of calls to the store, since the last round that ended well
+	failure  error // the last of them
 	fault    error // found in the last reply
 	shortage error // found by the last search
 	fatal    error
@@ -75,6 +76,9 @@ func (s *State) Losses() int64 { return s.losses }
 
 // Trouble returns what keeps the node from claiming or renewing, or nil.
 func (s *State) Trouble() error { return cmp.Or(s.failure, s.fault, s.shortage) }
+
+// Failures returns how many rounds in a row have ended in a failed call.
+func (s *State) Failures() int { return s.failures }
 
 // Fatal returns the reason why the node must stop for good, or nil.
 func (s *State) Fatal() error { return s.fatal }
@@ -119,7 +123,7 @@ func (s *State) DueMs(m Moment) int64 {
 // A node at rest reads only its own, however large the fleet.
 func (s *State) Keys(m Moment) []string {
 	var keys []string
-	for _, r := range slices.Concat(s.renewable(), s.retired, s.pending.claims()) {
+	for _, r := range slices.Concat(s.held, s.retired, s.pending.claims()) {
 		keys = append(keys, s.key(r))
 	}
 	slices.Sort(keys)
@@ -141,7 +145,6 @@ func (s *State) OnRead(t store.Table, m Moment) *store.Swap {
 	s.arrange(m)
 	swap := s.decide(t, m)
 	if swap == nil {
-		s.failure = nil
 		s.endRound(m)
 	}
 	return swap
@@ -188,7 +191,7 @@ func (s *State) countLoss(whole, repairing bool) {
 
 // OnSwap takes the reply to the swap that OnRead returned.
 func (s *State) OnSwap(matched bool, status store.Status, m Moment) {
-	s.failure, s.raced = nil, !matched
+	s.raced = !matched
 	// A mismatch may be the replay of a swap that landed: the next read tells.
 	if w := s.pending; w != nil && matched && w.vouches(w.header, status) {
 		s.pending = nil
@@ -202,7 +205,7 @@ func (s *State) OnSwap(matched bool, status store.Status, m Moment) {
 
 // OnError takes the failure of a read or a swap.
 func (s *State) OnError(err error, m Moment) {
-	s.failure = &StoreError{Store: s.cfg.Store, Err: err}
+	s.failures, s.failure = s.failures+1, &StoreError{Store: s.cfg.Store, Err: err}
 	s.backOff(s.failure, m)
 }
 
@@ -214,8 +217,10 @@ func (s *State) backOff(err error, m Moment) {
 	}
 }
 
-// endRound keeps a node whose rounds get it nowhere from spinning.
+// endRound follows a round whose calls were all answered. It keeps a node whose
+// rounds get it nowhere from spinning.
 func (s *State) endRound(m Moment) {
+	s.failures, s.failure = 0, nil
 	s.rounds++
 	switch {
 	case s.DueMs(m) > m.NowMs():

@@ -91,8 +91,9 @@ func (v *View) Check(t store.Table, m Moment) (*store.Swap, error) {
 	}
 
 	next := v.header
+	next.OverlapMs = v.overlapMs
 	if lost {
-		next.Incarnation, next.OverlapMs, next.SinceMs = t.Status.Incarnation, v.overlapMs, nil
+		next.Incarnation, next.SinceMs = t.Status.Incarnation, nil
 	} else {
 		// The clock was read after the new header was seen, so after the loss.
 		next.SinceMs = new(m.NowMs())

@@ -36,14 +36,14 @@ var mutants = []mutant{
 
 	{"a new incarnation is no loss", "lease/rules.go", "h.Incarnation != status.Incarnation ||", ""},
 	{"a future since is no loss", "lease/rules.go", "h.SinceMs != nil && *h.SinceMs > nowMs+h.marginMs()", "false"},
-	{"write since in one swap", "lease/view.go", "v.overlapMs, nil", "v.overlapMs, new(m.NowMs())"},
+	{"write since in one swap", "lease/view.go", "t.Status.Incarnation, nil", "t.Status.Incarnation, new(m.NowMs())"},
 	{"a new header clears the entries", "lease/view.go", "return &store.Swap{Header: t.Header, NewHeader: next.Encode()}", `
 		swap := &store.Swap{Header: t.Header, NewHeader: next.Encode()}
 		for key, old := range t.Entries {
 			swap.Entries = append(swap.Entries, store.Change{Key: key, Old: old, New: Entry{Reservation: "0"}.Encode()})
 		}
 		return swap`},
-	{"a repair forgets earlier overlaps", "lease/view.go", "t.Status.Incarnation, v.overlapMs,", "t.Status.Incarnation, v.storeOverlapMs(t.Status),"},
+	{"a repair forgets earlier overlaps", "lease/view.go", "next.OverlapMs = v.overlapMs", "next.OverlapMs = v.storeOverlapMs(t.Status)"},
 	{"a repair takes a stale table's settings", "lease/view.go", "joining || !lost || h.Revision > v.header.Revision", "true"},
 	{"join with other settings", "lease/view.go", "if joining && h.Settings != own", "if false && h.Settings != own"},
 	{"join with another layout", "lease/view.go", "if h.Scheme != v.cfg.Scheme {", "if false {"},
@@ -65,4 +65,8 @@ var mutants = []mutant{
 	{"the clock goes back", "clock/clock.go", "min(-gap, elapsed/2)", "-gap"},
 	{"follow a leap at once", "clock/clock.go", "case gap <= smallStep:", "case gap > 0:"},
 	{"follow a leap that the store denies", "clock/clock.go", "if offset <= c.ceiling {", "if true {"},
+
+	{"retry lost races without a pause", "lease/state.go", "case s.rounds >= maxQuickRounds:", "case false:"},
+	{"give up after a failed call", "lease/state.go", "!s.started && Final(err)", "s.failures > 0"},
+	{"wait ever longer for a reply", "node.go", "min(n.lease.Failures(), maxDoublings)", "min(n.lease.Failures(), 4*maxDoublings)"},
 }
