@@ -100,13 +100,17 @@ func printFleet(out io.Writer, f *fleet.Fleet) error {
 	for _, g := range f.Groups {
 		fmt.Fprintln(out, escape(g.String()))
 	}
+	printClosed(out, f)
+	return nil
+}
+
+func printClosed(out io.Writer, f *fleet.Fleet) {
 	if !f.SparesOpen.IsZero() {
 		fmt.Fprintln(out, "spares are closed until", relative(f.SparesOpen, f.Time))
 	}
 	if !f.RegularOpen.IsZero() {
 		fmt.Fprintln(out, "regular workers are closed until", relative(f.RegularOpen, f.Time))
 	}
-	return nil
 }
 
 // relative returns a time, and how far it is from now.
