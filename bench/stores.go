@@ -1,0 +1,111 @@
+package main
+
+import (
+	"fmt"
+	"log/slog"
+	"strconv"
+	"time"
+
+	"github.com/firn-id/firn"
+	"github.com/firn-id/firn/internal/testenv/etcdenv"
+	"github.com/firn-id/firn/internal/testenv/mysqlenv"
+	"github.com/firn-id/firn/internal/testenv/pgenv"
+	"github.com/firn-id/firn/internal/testenv/redisenv"
+	"github.com/firn-id/firn/store"
+	"github.com/firn-id/firn/store/storeurl"
+)
+
+func init() { suites["stores"] = storesSuite }
+
+// A backend is a running store.
+type backend struct {
+	name, url  string
+	namespaces int
+}
+
+func storesSuite(r *run) {
+	backends := []*backend{
+		{name: "file store", url: "file://" + r.TempDir()},
+		{name: "Redis", url: redisenv.Start(r, redisenv.Options{}).URL()},
+		{name: "PostgreSQL", url: pgenv.Start(r).URL()},
+		{name: "MariaDB", url: mysqlenv.Start(r, mysqlenv.MariaDB).URL()},
+		{name: "etcd", url: etcdenv.Start(r, etcdenv.Config{}).URL()},
+	}
+	r.firstID(backends)
+	r.issuing(backends)
+	for _, b := range backends {
+		r.fleets(b)
+	}
+}
+
+func (r *run) connect(b *backend) store.Store {
+	st, err := storeurl.Open(r.Context(), b.url)
+	r.must(err)
+	return st
+}
+
+// openNamespace returns the options for a new namespace whose workers are all open.
+func (r *run) openNamespace(b *backend) firn.Options {
+	b.namespaces++
+	opts := firn.Options{Namespace: "bench" + strconv.Itoa(b.namespaces), Logger: slog.New(slog.DiscardHandler)}
+	st := r.connect(b)
+	_, err := firn.Init(r.Context(), st, opts, firn.InitAssumeUnused)
+	r.must(err)
+	r.must(st.Close())
+	return opts
+}
+
+// firstID times a start on a new connection.
+func (r *run) firstID(backends []*backend) {
+	const starts, target = 5, 50 * time.Millisecond
+	var contenders []*contender
+	for _, b := range backends {
+		opts := r.openNamespace(b)
+		contenders = append(contenders, &contender{name: b.name, sample: func() float64 {
+			samples := make([]float64, starts)
+			for i := range samples {
+				start := time.Now()
+				st := r.connect(b)
+				gen, err := firn.Open(r.Context(), st, opts)
+				r.must(err)
+				_, err = gen.Next(r.Context())
+				samples[i] = float64(time.Since(start))
+				r.must(err)
+				r.must(gen.Close())
+				r.must(st.Close())
+			}
+			return median(samples)
+		}})
+	}
+	r.race(contenders...)
+	for _, c := range contenders {
+		r.report("Connect, start and first ID: "+c.name, nanos(c.ns), "under 50 ms", c.ns < float64(target))
+	}
+}
+
+// issuing compares Next and Fill on each store with the first.
+func (r *run) issuing(backends []*backend) {
+	const slack = 1.1
+	var nexts, fills []*contender
+	for _, b := range backends {
+		st := r.connect(b)
+		gen, err := firn.Open(r.Context(), st, r.openNamespace(b))
+		r.must(err)
+		defer func() {
+			r.must(gen.Close())
+			r.must(st.Close())
+		}()
+		nexts, fills = append(nexts, r.nexting(gen, 1)), append(fills, r.filling(gen))
+	}
+	for _, call := range []struct {
+		name string
+		on   []*contender
+	}{{"`Next`", nexts}, {"`Fill` of 1,000", fills}} {
+		r.race(call.on...)
+		base := call.on[0].ns
+		r.note(call.name+": "+backends[0].name, nanos(base))
+		for i, c := range call.on[1:] {
+			r.report(call.name+": "+backends[i+1].name, fmt.Sprintf("%.2fx its time (%s)", c.ns/base, nanos(c.ns)), "at most 1.1x", c.ns <= slack*base)
+		}
+	}
+}
