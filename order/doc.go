@@ -1,7 +1,7 @@
 // Package order issues order numbers: fixed-width text that a person can read
-// out and type, such as N202508010030000700424.
+// out and type, such as N202508010030000700421.
 //
-//	N  20250801003000  07      0042      4
+//	N  20250801003000  07      0042      1
 //	   time            worker  sequence  check digit
 //
 // A [Template] says how they are written. Their uniqueness rests on the same
