@@ -15,9 +15,6 @@ import (
 // its cost, and few enough that keeping one number holds on to little.
 const fillGroup = 32
 
-// buffer holds any number, on the stack.
-type buffer [maxNumberBytes]byte
-
 // Generator issues order numbers. It is safe for concurrent use, and one is
 // enough for a process. No call for a number touches the store.
 type Generator struct {
@@ -69,12 +66,10 @@ func (g *Generator) Next(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	form := g.form
-	number := form[:g.template.Len()]
-	g.template.putTime(number, g.shape.StartMs(run.Tick()))
-	worker, sequence := run.First()
-	g.template.putSlot(number, worker, sequence)
-	return string(number), nil
+	d := g.draft(run.Tick())
+	number := string(d.finish(run.First()))
+	drafts.Put(d)
+	return number, nil
 }
 
 // Fill sets numbers to new ones, in the order of [Generator.Next]. It waits as
@@ -97,19 +92,18 @@ func (g *Generator) Fill(ctx context.Context, numbers []string) error {
 
 // write sets numbers to the slots of a run of the same length.
 func (g *Generator) write(numbers []string, run mint.Run) {
-	t, form := g.template, g.form
-	number := form[:t.Len()]
-	t.putTime(number, g.shape.StartMs(run.Tick()))
+	d := g.draft(run.Tick())
+	defer drafts.Put(d)
 	var group strings.Builder
 	for i := 0; run.Len() > 0; {
 		worker, sequence := run.First()
 		var n int
 		for n, run = run.Cut(); n > 0; n, i, sequence = n-1, i+1, sequence+1 {
+			number := d.finish(worker, sequence)
 			if i%fillGroup == 0 {
 				group.Reset()
 				group.Grow(min(fillGroup, len(numbers)-i) * len(number))
 			}
-			t.putSlot(number, worker, sequence)
 			group.Write(number)
 			numbers[i] = group.String()[group.Len()-len(number):]
 		}

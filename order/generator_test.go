@@ -199,6 +199,32 @@ func TestFixedFieldsAndTags(t *testing.T) {
 	}
 }
 
+func TestViewsInParallel(t *testing.T) {
+	gen := start(t, Options{Template: "{tag.source:1}{time:yyMMddHHmmssSSS}" + slot + "{check}"})
+	batches := make([][]string, 8)
+	var wg sync.WaitGroup
+	for i := range batches {
+		view, err := gen.WithTags(firn.Values{"source": int64(i % 2)})
+		if err != nil {
+			t.Fatal(err)
+		}
+		wg.Go(func() {
+			for n := range 2000 {
+				batches[i] = append(batches[i], take(t, view, 1+n%2)...)
+			}
+		})
+	}
+	wg.Wait()
+	for i, batch := range batches {
+		for n, number := range batch {
+			if mustParse(t, gen, number).Fields["source"] != int64(i%2) || n > 0 && number <= batch[n-1] {
+				t.Fatalf("view %d gave %s after %s", i, number, batch[max(n-1, 0)])
+			}
+		}
+	}
+	checkDistinct(t, slices.Concat(batches...))
+}
+
 func TestOpenRefuses(t *testing.T) {
 	st := initialized(t, memory.New(), Options{})
 	join(t, st, Options{Template: "N{time:yyyyMMdd}{time:HHmmss}{WORKER:02}{sequence:4}{check}", Zone: "Etc/UTC"})

@@ -164,7 +164,7 @@ func (b *builder) checkFields() error {
 		return templateErrorf("it has no worker, so two generators would give the same numbers: add {worker:2}")
 	case b.sequence.width == 0:
 		return templateErrorf("it has no sequence, so numbers from one tick would be the same: add {sequence:4}")
-	case min(b.worker.at, b.sequence.at) < max(b.time[second].at, b.time[fraction].at):
+	case b.head() < max(b.time[second].at, b.time[fraction].at):
 		return templateErrorf("numbers would not sort by time: put the worker and the sequence after all of it")
 	case b.check.width > 0 && strings.ContainsFunc(b.blank[b.check.end():], isDigit):
 		return templateErrorf("{check} covers only the digits before it: put it after the last one")

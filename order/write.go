@@ -30,8 +30,8 @@ func (t *Template) Compose(parts firn.Parts) (string, error) {
 	number := []byte(t.blank)
 	t.putFields(number, firn.FixedField, parts.Fields)
 	t.putFields(number, firn.TagField, parts.Fields)
-	t.putTime(number, parts.Time.UnixMilli())
-	t.putSlot(number, parts.Worker, parts.Sequence)
+	check := t.putTime(number, parts.Time.UnixMilli())
+	t.putSlot(number, check, parts.Worker, parts.Sequence)
 	return string(number), nil
 }
 
@@ -44,7 +44,12 @@ func (t *Template) putFields(number []byte, kind firn.FieldKind, values firn.Val
 	}
 }
 
-func (t *Template) putTime(number []byte, unixMs int64) {
+// head returns the length of what comes before the worker and the sequence.
+func (t *Template) head() int { return min(t.worker.at, t.sequence.at) }
+
+// putTime adds the time to a number that has its fixed fields and tags, and
+// returns the check digit of its head.
+func (t *Template) putTime(number []byte, unixMs int64) (check byte) {
 	unix := unixMs / 1000
 	wall := time.Unix(unix+t.offset(unix), 0).UTC()
 	y, mo, d := wall.Date()
@@ -52,13 +57,14 @@ func (t *Template) putTime(number []byte, unixMs int64) {
 	for part, value := range [...]int{y, int(mo), d, h, mi, s, int(unixMs%1000) / int(t.tickMs)} {
 		t.time[part].put(number, int64(value))
 	}
+	return damm(0, number[:t.head()])
 }
 
-// putSlot completes a number that has its time, fixed fields and tags.
-func (t *Template) putSlot(number []byte, worker, sequence int64) {
+// putSlot completes a number after putTime, given the check that it returned.
+func (t *Template) putSlot(number []byte, check byte, worker, sequence int64) {
 	t.worker.put(number, worker)
 	t.sequence.put(number, sequence)
 	if t.check.width > 0 {
-		number[t.check.at] = '0' + damm(0, number[:t.check.at])
+		number[t.check.at] = '0' + damm(check, number[t.head():t.check.at])
 	}
 }
