@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// maxNumberBytes is far more than a person would type, and lets a number be built on the stack.
+	// maxNumberBytes is far more than a person would type, and lets buffers have one size.
 	maxNumberBytes = 64
 	// maxTemplateBytes keeps a store's header small, and messages readable.
 	maxTemplateBytes = 256

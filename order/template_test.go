@@ -91,10 +91,10 @@ func TestTemplatesRefused(t *testing.T) {
 func TestCanonicalSpelling(t *testing.T) {
 	for text, want := range map[string]string{
 		"": DefaultTemplate,
-		" N{ TIME : yyyyMMdd }{time:HHmmss}{Worker:02}{sequence: 4}{check:1}\n": DefaultTemplate,
-		"{time:yyyyMMdd-HHmmss}" + slot + "{TAG.Source:2}":                      "{time:yyyyMMdd}-{time:HHmmss}" + slot + "{tag.source:2}",
+		"N{ TIME : yyyyMMdd }{time:HHmmss}{Worker:02}{sequence: 4}{check:1}": DefaultTemplate,
+		"{time:yyyyMMdd-HHmmss}" + slot + "{TAG.Source:2}":                   "{time:yyyyMMdd}-{time:HHmmss}" + slot + "{tag.source:2}",
 	} {
-		if got := mustTemplate(t, text, "").String(); got != want {
+		if got := mustTemplate(t, " "+text+"\n", "").String(); got != want {
 			t.Errorf("%q is spelt %q, want %q", text, got, want)
 		}
 	}

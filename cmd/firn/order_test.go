@@ -3,6 +3,9 @@ package main
 import (
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/spf13/cobra"
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/order"
@@ -34,10 +37,26 @@ func TestOrder(t *testing.T) {
 			last = number
 		}
 	}
-	for flags, want := range map[string]string{"": `in zone "Asia/Shanghai"`, " --zone Asia/Shanghai --after 32999010100000005000008": "2998-12-31T16:00:01"} {
-		if status, out, errOut := runLine(t, line+flags, ""); status != exitFailure || out != "" || !strings.Contains(errOut, want) {
+	for flags, want := range map[string]string{"": `in zone "Asia/Shanghai"`, "--zone Asia/Shanghai --after 32999010100000005000008": "2998-12-31T16:00:01"} {
+		if status, out, errOut := runLine(t, line+" "+flags, ""); status != exitFailure || out != "" || !strings.Contains(errOut, want) {
 			t.Errorf("%q: status %d, %q, %q", flags, status, out, errOut)
 		}
+	}
+}
+
+func TestTemplateFlagsShareTheZone(t *testing.T) {
+	cmd, zone := &cobra.Command{}, time.UTC
+	var flags templateFlags
+	addZoneFlag(cmd, &zone)
+	if flags.register(cmd); flags.given() {
+		t.Error("a template is given before any flag is")
+	}
+	if err := cmd.ParseFlags([]string{"--template=", "--zone=Asia/Tokyo"}); err != nil {
+		t.Fatal(err)
+	}
+	template, err := flags.template()
+	if err != nil || !flags.given() || template.String() != order.DefaultTemplate || template.Zone().String() != "Asia/Tokyo" || zone.String() != "Asia/Tokyo" {
+		t.Errorf("got %v, %v, with the command's zone %v", template, err, zone)
 	}
 }
 
