@@ -1,6 +1,7 @@
 package mysql_test
 
 import (
+	"context"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -87,7 +88,8 @@ func TestServers(t *testing.T) {
 				{"Locked", testLocked},
 				{"Deadlock", testDeadlock},
 				{"Stalled", testStalled},
-				{"Crash", testCrash}, // last: it leaves other settings
+				{"SlowHandshake", testSlowHandshake},
+				{"CrashAndFailover", testCrash}, // last: it leaves other settings
 			} {
 				t.Run(test.name, func(t *testing.T) {
 					name := server.NewDatabase(t)
@@ -315,6 +317,30 @@ func testStalled(t *testing.T, db database) {
 	dbtest.Stalled(t, db.Addr(), func(addr string) store.Store { return open(t, mysqlenv.URL(addr, db.name)) })
 }
 
+// A connection outlives the call that asked for it, and serves the next.
+func testSlowHandshake(t *testing.T, db database) {
+	link := testenv.NewProxy(t, db.Addr())
+	link.Cut()
+	s := open(t, mysqlenv.URL(link.Addr(), db.name))
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	if _, err := s.Read(ctx, dbtest.Namespace); !errors.Is(err, context.DeadlineExceeded) {
+		t.Fatalf("Read: %v", err)
+	}
+	link.Heal()
+	db.await("SELECT COUNT(*) FROM information_schema.processlist WHERE user = 'admin' AND db = DATABASE()", "1")
+}
+
+func (db database) await(query, want string) {
+	db.t.Helper()
+	testenv.Eventually(db.t, query, func() error {
+		if got := db.exec(query); got != want {
+			return fmt.Errorf("got %q, want %q", got, want)
+		}
+		return nil
+	})
+}
+
 func testCrash(t *testing.T, db database) {
 	s := open(t, db.url)
 	dbtest.Write(t, s)
@@ -327,7 +353,24 @@ func testCrash(t *testing.T, db database) {
 		t.Errorf("read %+v after a crash, and %+v before", after, before)
 	}
 	dbtest.WantFindings(t, s, "innodb_flush_log_at_trx_commit", "sync_binlog", "asynchronous replicas")
-	conform(t, db.url)
+	testFailover(t, db.Server)
+}
+
+func testFailover(t *testing.T, primary *mysqlenv.Server) {
+	name := testenv.NewProxy(t, primary.Addr())
+	s := open(t, mysqlenv.URL(name.Addr(), "firn"))
+	before := dbtest.Write(t, s)
+	replica := primary.Replica(t, primary.Addr())
+	copied := database{Server: replica, t: t, name: "firn"}
+	copied.await("SHOW TABLES", "firn_reservations")
+	copied.await("SELECT COUNT(*) FROM firn_reservations WHERE value <> ''", "1")
+	dbtest.WantPassing(t, open(t, replica.URL()), "name the primary")
+
+	replica.Promote()
+	name.Point(replica.Addr())
+	if got := dbtest.Recover(t, s); got.Header == "" || got.Status.Incarnation == before.Incarnation || got.Status.Overlap != 20*time.Second {
+		t.Errorf("read %+v after a failover, and %+v before", got, before)
+	}
 }
 
 func TestBadURLs(t *testing.T) {

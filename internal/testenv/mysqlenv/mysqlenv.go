@@ -3,6 +3,7 @@ package mysqlenv
 
 import (
 	"crypto/rand"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -64,7 +65,7 @@ func Start(t testing.TB, flavor Flavor, settings ...string) *Server {
 		testenv.Output(t, exec.Command(server, append(s.storage(), "--initialize-insecure")...))
 	}
 	s.Restart()
-	s.Exec(t, "mysql", "CREATE DATABASE firn; CREATE USER admin IDENTIFIED BY '"+Password+"'; GRANT ALL ON *.* TO admin")
+	s.Exec(t, "mysql", "SET sql_log_bin = 0; CREATE DATABASE firn; CREATE USER admin IDENTIFIED BY '"+Password+"'; GRANT ALL ON *.* TO admin")
 	return s
 }
 
@@ -73,6 +74,26 @@ func StartTLS(t testing.TB, flavor Flavor, settings ...string) (*Server, testenv
 	t.Helper()
 	cert := testenv.NewCert(t, t.TempDir())
 	return Start(t, flavor, append(settings, "ssl_ca="+cert.CA, "ssl_cert="+cert.Cert, "ssl_key="+cert.Key)...), cert
+}
+
+// Replica starts a read-only replica of a server that has "log_bin=binlog". It
+// follows s from its start, at addr: that of s, or of a proxy that can hold it back.
+func (s *Server) Replica(t testing.TB, addr string) *Server {
+	t.Helper()
+	r := Start(t, s.Flavor, "server_id=2", "read_only=1", "relay_log=relay")
+	host, port, _ := strings.Cut(addr, ":")
+	change := "CHANGE MASTER TO MASTER_HOST = '%s', MASTER_PORT = %s, MASTER_USER = 'admin', MASTER_PASSWORD = '%s'"
+	if s.Flavor == MySQL {
+		change = "CHANGE REPLICATION SOURCE TO SOURCE_HOST = '%s', SOURCE_PORT = %s, SOURCE_USER = 'admin', SOURCE_PASSWORD = '%s', SOURCE_SSL = 1"
+	}
+	r.Exec(t, "mysql", fmt.Sprintf(change+"; START REPLICA", host, port, Password))
+	return r
+}
+
+// Promote makes a replica a primary.
+func (s *Server) Promote() {
+	s.t.Helper()
+	s.Exec(s.t, "mysql", "STOP REPLICA; RESET REPLICA ALL; SET GLOBAL read_only = 0")
 }
 
 // storage returns the options for the server's files, which are kept small.
