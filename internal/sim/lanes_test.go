@@ -43,6 +43,20 @@ func TestLanesDoubleUnderLoadAndGoBackAfterIt(t *testing.T) {
 	}
 }
 
+func TestALongTickThatGoesEarlyBringsAllItsLanesForTheNext(t *testing.T) {
+	for at, want := range map[float64]int{0: 16, 0.199: 5, 0.9: 2} {
+		s := newDefaultScene(t)
+		s.cfg.Workers, s.cfg.Shape.TickMs = 100, 1000
+		s.open()
+		s.at(at)
+		a := s.actor(0)
+		a.sync()
+		if got := a.load(time.Millisecond); !slices.Equal(got, []int{want}) {
+			t.Errorf("used up at %v s: lanes went %v, want %d", at, got, want)
+		}
+	}
+}
+
 func TestOneBurstClaimsNoLane(t *testing.T) {
 	_, a := laneScene(t, 1024)
 	if got := a.load(2 * time.Millisecond); !slices.Equal(got, []int{1}) {

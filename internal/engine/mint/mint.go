@@ -117,7 +117,7 @@ func (m *Mint) Turn(now clock.Reading, n int) (run Run, wait time.Duration, err 
 				if run := w.take(n); run.n > 0 {
 					return run, 0, nil
 				}
-				m.noteUsedUp(w, n)
+				m.noteUsedUp(w, now, n)
 			}
 			tick = m.next
 			if wait := now.Until(m.cfg.StartMs(tick) - m.cfg.Borrow.Milliseconds()); wait > 0 {
@@ -202,10 +202,14 @@ func (m *Mint) workersAt(startMs int64) []int64 {
 	return m.workers
 }
 
-// noteUsedUp records that a caller still wanted n slots when w ran out.
-func (m *Mint) noteUsedUp(w *window, n int) {
-	wanted := min(max(2*len(w.workers), m.lanesFor(int64(n))), m.cfg.MaxLanes)
-	m.demand.usedUp(m.cfg.StartMs(w.tick), m.cfg.StartMs(w.tick+1), wanted)
+// noteUsedUp records that a caller still wanted n slots when w ran out. A long
+// tick that goes early calls for all the lanes that its pace would have filled:
+// doubling once a tick would keep callers waiting for seconds.
+func (m *Mint) noteUsedUp(w *window, now clock.Reading, n int) {
+	startMs := m.cfg.StartMs(w.tick)
+	times := max(2, m.cfg.TickMs/max(now.NowMs()-startMs+1, 1))
+	wanted := m.lanesFor(max(times*int64(w.slots), int64(n)))
+	m.demand.usedUp(startMs, startMs+m.cfg.TickMs, wanted)
 }
 
 // lanesFor returns the lanes that give n slots in a tick like the current one.
