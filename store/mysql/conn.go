@@ -8,8 +8,9 @@ import (
 	"time"
 )
 
-// connectTimeout bounds the making of a connection.
-const connectTimeout = 5 * time.Second
+// connectTimeout bounds the making of a connection. When a fleet starts at once
+// logins queue, and if all gave up and began again, none would ever finish.
+const connectTimeout = 15 * time.Second
 
 // withConn lends use a connection that commits each statement by itself, and
 // reads only what is committed.

@@ -19,8 +19,11 @@ const (
 	defaultPort = 5432
 	// maxConns is ample: a generator makes one call at a time, every few seconds.
 	maxConns = 4
-	// connectTimeout is how long a silent host holds up the search for the primary.
-	connectTimeout = 5 * time.Second
+	// searchTimeout is how long a silent host holds up the search for the primary.
+	searchTimeout = 5 * time.Second
+	// loginTimeout is for a lone host. When a fleet starts at once logins queue,
+	// and if all gave up and began again, none would ever finish.
+	loginTimeout = 15 * time.Second
 )
 
 // params are libpq's, but for the last two. pgx would send any other to the
@@ -75,9 +78,12 @@ func poolConfig(u storeaddr.URL) (*pgxpool.Config, error) {
 		cfg.MaxConns = maxConns
 	}
 	conn := cfg.ConnConfig
-	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, connectTimeout)
-	if conn.ValidateConnect == nil && len(u.Hosts) > 1 {
-		conn.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
+	if len(u.Hosts) > 1 {
+		conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, searchTimeout)
+		if conn.ValidateConnect == nil {
+			conn.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
+		}
 	}
+	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, loginTimeout)
 	return cfg, nil
 }
