@@ -281,7 +281,8 @@ func (db database) waiting() bool {
 }
 
 func testLocked(t *testing.T, db database) {
-	s := mysql.New(db.pool(db.name), mysql.Options{}) // with the server's long wait for locks
+	// This pool waits long for locks, and takes only those that it is told to.
+	s := mysql.New(db.pool(db.name+"?"+db.isolation()+"='READ-COMMITTED'"), mysql.Options{})
 	dbtest.Write(t, s)
 	tx := db.begin(insert("held"))
 	dbtest.Held(t, s, dbtest.Read(t, s).Header, db.waiting, func() { _ = tx.Rollback() })
