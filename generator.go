@@ -5,6 +5,7 @@ import (
 
 	"github.com/firn-id/firn/internal/engine"
 	"github.com/firn-id/firn/internal/engine/mint"
+	"github.com/firn-id/firn/internal/named"
 	"github.com/firn-id/firn/store"
 )
 
@@ -46,7 +47,7 @@ func Open(ctx context.Context, st store.Store, opts Options) (*Generator, error)
 	if cfg.FirstTick, err = layout.firstTickAfter(opts.After); err != nil {
 		return nil, err
 	}
-	cfg.Fixed = layout.fixedKey(opts.Set)
+	cfg.Fixed = named.Key(layout.def().fixed.limits, opts.Set)
 	if g.engine, err = engine.Open(ctx, st, cfg); err != nil {
 		return nil, err
 	}

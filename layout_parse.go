@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/firn-id/firn/internal/named"
 	"github.com/firn-id/firn/internal/quote"
 )
 
@@ -13,9 +14,6 @@ const (
 	tagPrefix = "tag."
 
 	maxLayoutBits = 64
-
-	// maxFieldNameLen keeps names fit for column headings and metric labels.
-	maxFieldNameLen = 32
 
 	// minEpochMs is in 1973 as milliseconds, and in 5138 as seconds: a smaller
 	// number other than 0 was surely not meant as milliseconds.
@@ -93,8 +91,8 @@ func parseField(item string) (Field, error) {
 		return Field{}, layoutErrorf("field %s: write NAME:BITS with 1 to %d bits, and commas between fields", quote.Short(item), maxLayoutBits-1)
 	}
 	name, isTag := strings.CutPrefix(strings.ToLower(strings.TrimSpace(name)), tagPrefix)
-	if !isFieldName(name) {
-		return Field{}, layoutErrorf("field %s: a name starts with a letter, and has up to %d of a-z, 0-9, _ and -", quote.Short(item), maxFieldNameLen)
+	if !named.ValidName(name) {
+		return Field{}, layoutErrorf("field %s: %s", quote.Short(item), named.NameRule)
 	}
 	f := Field{Name: name, Kind: FixedField, Bits: int(bits)}
 	switch builtIn := slices.Index(fieldKindNames[:FixedField], name); {
@@ -106,11 +104,6 @@ func parseField(item string) (Field, error) {
 		f.Kind = TagField
 	}
 	return f, nil
-}
-
-func isFieldName(name string) bool {
-	return name != "" && len(name) <= maxFieldNameLen && name[0] >= 'a' &&
-		strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789_-") == ""
 }
 
 // ParseEpoch reads a date (midnight UTC, whatever the host's zone), an RFC 3339

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
-	"strings"
 	"time"
 
 	"github.com/firn-id/firn/internal/engine"
@@ -117,15 +116,6 @@ func (o Options) config() (Layout, engine.Config, error) {
 		Horizon: o.Horizon, MaxSkew: o.MaxSkew, Overlap: o.Overlap, MaxLanes: o.MaxLanes, Borrow: o.Borrow,
 		OnClockBack: o.OnClockBack, Wait: o.Wait, Name: o.Name, Logger: o.Logger, Clock: o.Clock,
 	}, nil
-}
-
-// fixedKey names the values of the fixed fields in the store's keys.
-func (l Layout) fixedKey(values Values) string {
-	var items []string
-	for _, f := range l.def().fixed.fields {
-		items = append(items, fmt.Sprintf("%s=%d", f.Name, values[f.Name]))
-	}
-	return strings.Join(items, ",")
 }
 
 // firstTickAfter returns the first tick in which every ID is above id.

@@ -37,7 +37,7 @@ func Open(ctx context.Context, st store.Store, opts Options) (*Generator, error)
 		return nil, err
 	}
 	cfg := opts.config(t)
-	cfg.Fixed = t.fixedKey(opts.Set)
+	cfg.Fixed = named.Key(t.fixed, opts.Set)
 	if cfg.FirstTick, err = t.firstTickAfter(opts.After); err != nil {
 		return nil, err
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"strings"
 	"time"
 
 	"github.com/firn-id/firn"
@@ -86,15 +85,6 @@ func (t *Template) shape() mint.Shape {
 		s.Narrow = func(tick int64) (first, count int64) { return t.sequencesAt(s.StartMs(tick) / 1000) }
 	}
 	return s
-}
-
-// fixedKey names the values of the fixed fields in the store's keys.
-func (t *Template) fixedKey(values firn.Values) string {
-	items := make([]string, len(t.fixed))
-	for i, f := range t.fixed {
-		items[i] = fmt.Sprintf("%s=%d", f.Name, values[f.Name])
-	}
-	return strings.Join(items, ",")
 }
 
 // firstTickAfter returns the tick from which every number shows a later time

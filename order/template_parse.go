@@ -3,7 +3,6 @@ package order
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/firn-id/firn"
+	"github.com/firn-id/firn/internal/named"
 	"github.com/firn-id/firn/internal/quote"
 )
 
@@ -27,9 +27,6 @@ const (
 	// startsFormula makes a spreadsheet evaluate a cell.
 	startsFormula = "=+-@"
 )
-
-// fieldName is the rule that layouts have too.
-var fieldName = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,31}$`)
 
 // ParseTemplate reads a template, whose numbers show the time in the zone with
 // the given IANA name. Empty strings mean [DefaultTemplate] and UTC.
@@ -133,8 +130,8 @@ func (b *builder) addField(field string) error {
 	name, isTag := strings.CutPrefix(spelt, "tag.")
 	digits, err := strconv.ParseUint(argument, 10, 8)
 	switch {
-	case !fieldName.MatchString(name):
-		return templateErrorf("field %s: a name starts with a letter, and has up to 32 of a-z, 0-9, _ and -", shown)
+	case !named.ValidName(name):
+		return templateErrorf("field %s: %s", shown, named.NameRule)
 	case err != nil || digits < 1 || digits > maxDigits:
 		return templateErrorf("field %s: write {NAME:DIGITS} with 1 to %d digits, {time:PATTERN} or {check}", shown, maxDigits)
 	case isTag && slices.Contains([]string{"time", "worker", "sequence", "check"}, name):

@@ -52,15 +52,10 @@ func (c *doctorCommand) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	st, err := c.node.open(ctx, c.std)
-	if err != nil {
-		return err
-	}
-	defer st.Close() //nolint:errcheck // nothing was written
-	opts, err := c.node.options(c.std, st)
-	if err != nil {
-		return err
-	}
+	return c.node.withStore(ctx, c.std, func(st store.Store, opts firn.Options) error { return c.examine(ctx, st, s, opts) })
+}
+
+func (c *doctorCommand) examine(ctx context.Context, st store.Store, s scheme, opts firn.Options) error {
 	results, err := doctor.Examine(ctx, st, doctor.Node{
 		Namespace: opts.Namespace, End: s.end,
 		Join: func(ctx context.Context, st store.Store) error { return s.init(ctx, st, opts, firn.InitCreate) },

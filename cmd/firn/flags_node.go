@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strconv"
@@ -63,6 +64,20 @@ func (f *nodeFlags) bind(cmd *cobra.Command, names ...string) {
 	for _, name := range names {
 		complete(cmd, name)
 	}
+}
+
+// withStore calls use with the open store and the options for it.
+func (f *nodeFlags) withStore(ctx context.Context, std *streams, use func(store.Store, firn.Options) error) error {
+	st, err := f.open(ctx, std)
+	if err != nil {
+		return err
+	}
+	defer st.Close() //nolint:errcheck // every write that counts was acknowledged
+	opts, err := f.options(std, st)
+	if err != nil {
+		return err
+	}
+	return use(st, opts)
 }
 
 // options returns the library's options, less the layout. There a zero stands

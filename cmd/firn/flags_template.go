@@ -10,6 +10,9 @@ import (
 	"github.com/firn-id/firn/order"
 )
 
+// defaultTemplateName is the value of --template that stands for the default one.
+const defaultTemplateName = "default"
+
 // templateFlags is --template and --zone.
 type templateFlags struct {
 	text, zone *pflag.Flag
@@ -36,7 +39,11 @@ func (f *templateFlags) template() (*order.Template, error) {
 	if _, err := order.ParseTemplate(order.DefaultTemplate, zone); err != nil {
 		return nil, usageErrorf("%s: %w", origin(f.zone), err)
 	}
-	template, err := order.ParseTemplate(f.text.Value.String(), zone)
+	text := f.text.Value.String()
+	if text == defaultTemplateName {
+		text = order.DefaultTemplate
+	}
+	template, err := order.ParseTemplate(text, zone)
 	if err != nil {
 		return nil, usageErrorf("%s: %w", origin(f.text), err)
 	}

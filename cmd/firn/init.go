@@ -60,15 +60,10 @@ func (c *initCommand) run(ctx context.Context) error {
 	if err := c.checkUsage(); err != nil {
 		return err
 	}
-	st, err := c.node.open(ctx, c.std)
-	if err != nil {
-		return err
-	}
-	defer st.Close() //nolint:errcheck // all that matters is stored
-	opts, err := c.node.options(c.std, st)
-	if err != nil {
-		return err
-	}
+	return c.node.withStore(ctx, c.std, func(st store.Store, opts firn.Options) error { return c.setUp(ctx, st, s, opts) })
+}
+
+func (c *initCommand) setUp(ctx context.Context, st store.Store, s scheme, opts firn.Options) error {
 	before, err := fleet.Read(ctx, st, opts.Namespace)
 	if err != nil {
 		return err

@@ -14,9 +14,6 @@ import (
 	"github.com/firn-id/firn/store"
 )
 
-// defaultTemplateName is the value of --template that stands for the default one.
-const defaultTemplateName = "default"
-
 // namespaceFlags is the flags that describe a namespace, of IDs or of order numbers.
 type namespaceFlags struct {
 	node     nodeFlags
@@ -61,9 +58,6 @@ func (f *namespaceFlags) scheme() (s scheme, err error) {
 	case orders:
 		if !f.node.flags.Changed("namespace") {
 			f.node.namespace = order.DefaultNamespace
-		}
-		if f.template.text.Value.String() == defaultTemplateName {
-			must(f.template.text.Value.Set(order.DefaultTemplate))
 		}
 		s, err = templateScheme(f.template.template())
 	default:

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/firn-id/firn"
+	"github.com/firn-id/firn/store"
 )
 
 type nextCommand struct {
@@ -47,19 +48,12 @@ func (c *nextCommand) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	st, err := c.node.open(ctx, c.std)
-	if err != nil {
-		return err
-	}
-	defer st.Close() //nolint:errcheck // all that matters is stored
-	opts, err := c.node.options(c.std, st)
-	if err != nil {
-		return err
-	}
-	opts.Layout = layout
-	gen, err := firn.Open(ctx, st, opts)
-	if err != nil {
-		return err
-	}
-	return emit(ctx, c.std, gen, c.count, c.format.Append)
+	return c.node.withStore(ctx, c.std, func(st store.Store, opts firn.Options) error {
+		opts.Layout = layout
+		gen, err := firn.Open(ctx, st, opts)
+		if err != nil {
+			return err
+		}
+		return emit(ctx, c.std, gen, c.count, c.format.Append)
+	})
 }

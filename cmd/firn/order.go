@@ -5,7 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/order"
+	"github.com/firn-id/firn/store"
 )
 
 func init() { moreCommands = append(moreCommands, newOrderCommand) }
@@ -55,20 +57,13 @@ func (c *orderCommand) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	st, err := c.node.open(ctx, c.std)
-	if err != nil {
-		return err
-	}
-	defer st.Close() //nolint:errcheck // all that matters is stored
-	node, err := c.node.options(c.std, st)
-	if err != nil {
-		return err
-	}
-	opts := orderOptions(node, template)
-	opts.After = c.after
-	gen, err := order.Open(ctx, st, opts)
-	if err != nil {
-		return err
-	}
-	return emit(ctx, c.std, gen, c.count, func(dst []byte, number string) []byte { return append(dst, number...) })
+	return c.node.withStore(ctx, c.std, func(st store.Store, node firn.Options) error {
+		opts := orderOptions(node, template)
+		opts.After = c.after
+		gen, err := order.Open(ctx, st, opts)
+		if err != nil {
+			return err
+		}
+		return emit(ctx, c.std, gen, c.count, func(dst []byte, number string) []byte { return append(dst, number...) })
+	})
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -31,6 +32,15 @@ func (e *RangeError) Error() string {
 
 // Unwrap returns ErrOutOfRange.
 func (e *RangeError) Unwrap() error { return ErrOutOfRange }
+
+// NameRule is what [ValidName] requires. It keeps names fit for column headings,
+// metric labels and a store's keys.
+const NameRule = "a name starts with a letter, and has up to 32 of a-z, 0-9, _ and -"
+
+var namePattern = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,31}$`)
+
+// ValidName reports whether a field may have the name.
+func ValidName(name string) bool { return namePattern.MatchString(name) }
 
 // Limit is a field that holds 0 to Max.
 type Limit struct {
@@ -66,6 +76,15 @@ func Check(noun string, limits []Limit, values map[string]int64) error {
 		return checkKnown(noun, limits, values)
 	}
 	return nil
+}
+
+// Key writes the values of fields as a store's keys have them: "a=1,b=2".
+func Key(limits []Limit, values map[string]int64) string {
+	items := make([]string, len(limits))
+	for i, limit := range limits {
+		items[i] = fmt.Sprintf("%s=%d", limit.Name, values[limit.Name])
+	}
+	return strings.Join(items, ",")
 }
 
 func checkKnown(noun string, limits []Limit, values map[string]int64) error {
