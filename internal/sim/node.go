@@ -111,8 +111,8 @@ func (n *node) checkID(tick, worker, sequence int64) {
 			return
 		}
 	}
-	// A lane that was just given up may finish the tick that it was part of.
-	for _, s := range n.w.ledger[worker] {
+	// The lane that was given up last may finish the tick that it was part of.
+	for _, s := range slices.Backward(n.w.ledger[worker]) {
 		if s.node == n && s.FromMs <= startMs && startMs < s.heldMs {
 			s.usedMs = startMs + shape.TickMs
 			s.UntilMs = max(s.UntilMs, s.usedMs)

@@ -53,9 +53,12 @@ func TestSeeds(t *testing.T) {
 		})
 	}
 	wg.Wait()
+	if t.Failed() {
+		return
+	}
 	t.Logf("%d seeds: %+v", n, total)
 	// A fleet that never issues keeps every promise.
-	if least := int(n); !t.Failed() && n >= 500 && (total.Reservations < 2*least || total.Timestamps < least ||
+	if least := int(n); n >= 500 && (total.Reservations < 2*least || total.Timestamps < least ||
 		total.Losses < least || total.Guarded < least || total.MaxLanes < 4) {
 		t.Errorf("the runs exercised too little: %+v", total)
 	}
