@@ -1,0 +1,131 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/firn-id/firn/internal/server"
+)
+
+func init() { moreCommands = append(moreCommands, newServeCommand) }
+
+// remoteDrainDelay lets a load balancer see readiness go off before the port closes.
+const remoteDrainDelay = 5 * time.Second
+
+type serveCommand struct {
+	std        *streams
+	namespace  specFlags
+	listen     listenFlags
+	config     string
+	drainDelay time.Duration
+	logJSON    bool
+	logLevel   slog.Level
+}
+
+func newServeCommand(std *streams) *cobra.Command {
+	c := &serveCommand{std: std}
+	cmd := &cobra.Command{
+		Use:   "serve --store URL",
+		Short: "Serve IDs and order numbers over the network",
+		Long: `Serve IDs and order numbers. Any number of servers can share one store.
+
+The flags describe one namespace, and --config a file of several. On any address
+but loopback, the server needs --token-file or --no-auth.
+
+SIGHUP reloads the tokens and the certificate. SIGTERM turns readiness off,
+finishes the requests in progress and releases the workers.`,
+		Example: `  firn serve --store local
+  firn serve --store redis://10.0.0.5 --config firn.yaml --http :7480 --token-file tokens`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              func(cmd *cobra.Command, _ []string) error { return c.run(cmd.Context()) },
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	c.listen.register(cmd)
+	flags.StringVar(&c.config, "config", "", "a YAML `file` of namespaces")
+	flags.Var(parsed(&c.drainDelay, "duration", time.ParseDuration), "drain-delay",
+		fmt.Sprintf("how long to go on serving after SIGTERM (default %v; 0s on loopback)", remoteDrainDelay))
+	flags.Var(parsed(&c.logJSON, "name", parseLogFormat), "log-format", "text (default) or json")
+	flags.TextVar(&c.logLevel, "log-level", slog.LevelInfo, "the lowest `level` to log: debug, info, warn or error")
+	bindEnv(flags, "config", "drain-delay", "log-format", "log-level")
+	complete(cmd, "drain-delay")
+	complete(cmd, "log-format", "text", "json")
+	complete(cmd, "log-level", "debug", "info", "warn", "error")
+	c.namespace.register(cmd)
+	flags.Lookup("store").DefValue = ""
+	return cmd
+}
+
+func parseLogFormat(text string) (isJSON bool, err error) {
+	if isJSON = strings.EqualFold(text, "json"); !isJSON && !strings.EqualFold(text, "text") {
+		err = errors.New("use text or json")
+	}
+	return isJSON, err
+}
+
+func (c *serveCommand) logger() *slog.Logger {
+	opts := &slog.HandlerOptions{Level: c.logLevel}
+	if c.logJSON {
+		return slog.New(slog.NewJSONHandler(c.std.err, opts))
+	}
+	return slog.New(slog.NewTextHandler(c.std.err, opts))
+}
+
+func (c *serveCommand) run(ctx context.Context) error {
+	// First of all, since an unheard SIGHUP kills.
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+
+	node := &c.namespace.node
+	if !node.flags.Changed("store") {
+		return usageErrorf("--store is required: give every server the same URL, or local if this machine is the only one")
+	}
+	endpoints, loopback, err := c.listen.endpoints()
+	if err != nil {
+		return usageError{err}
+	}
+	if !loopback && !node.flags.Changed("drain-delay") {
+		c.drainDelay = remoteDrainDelay
+	}
+	cfg, err := c.listen.config()
+	if err != nil {
+		return err
+	}
+	cfg.Logger = c.logger()
+	if cfg.Store, err = node.open(ctx, c.std); err != nil {
+		return err
+	}
+	defer cfg.Store.Close() //nolint:errcheck // all that matters is stored
+	if cfg.Namespaces, err = c.specs(cfg); err != nil {
+		return err
+	}
+	service, err := server.New(cfg)
+	if err != nil {
+		return asUsage(err)
+	}
+	if !loopback && cfg.Tokens != nil && cfg.Cert == nil {
+		cfg.Logger.Warn("tokens cross the network unencrypted: give --tls-cert and --tls-key, unless a proxy adds TLS")
+	}
+
+	stopped := make(chan error)
+	go func() { stopped <- service.Run(ctx, endpoints, c.drainDelay) }()
+	for {
+		select {
+		case <-hangups:
+			service.Reload()
+		case err := <-stopped:
+			return asUsage(err)
+		}
+	}
+}

@@ -1,0 +1,184 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"math/bits"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/firn-id/firn"
+	"github.com/firn-id/firn/internal/quote"
+)
+
+const (
+	// MaxCount is the most values in one request: 2.2 MB of JSON. A namespace
+	// that could not issue as many within batchTimeout has a lower limit.
+	MaxCount = 100_000
+
+	// batchTimeout bounds how long a batch holds memory while it waits for ticks.
+	batchTimeout = 30 * time.Second
+
+	// sizeClasses covers the powers of two up to MaxCount.
+	sizeClasses = 18
+
+	// Batch.Buf has this much room around each value, and around them all.
+	valueFraming, replyFraming = 8, 32
+)
+
+var errSlowBatch = fmt.Errorf("the batch took over %v, as the namespace is at its limit: ask for fewer", batchTimeout)
+
+// Batch is the values of one request. It and its slices are valid until Close.
+type Batch struct {
+	IDs     []firn.ID // nil in a namespace of order numbers
+	Numbers []string  // nil in a namespace of IDs
+
+	// Buf is empty, with room for the reply: the text of each value with 8 bytes
+	// of framing, and 32 more.
+	Buf []byte
+
+	namespace *Namespace
+	class     int
+	held      share
+
+	// The last request's tags and their view, which the next is likely to share.
+	tags []Tag
+	view generator
+}
+
+// ParseCount reads a count that came as text.
+func (n *Namespace) ParseCount(text []byte) (int, error) {
+	count, err := strconv.Atoi(string(text))
+	if err != nil {
+		return 0, n.countError(quote.Short(string(text)))
+	}
+	return count, nil
+}
+
+func (n *Namespace) countError(count any) error {
+	return BadRequest.Errorf("count is %v: use a whole number from 1 to %d", count, n.info.MaxCount)
+}
+
+// Issue returns count new values in increasing order, or none. The caller must
+// close the batch once its reply is written, and not before: until then it
+// counts against the memory that all batches share.
+//
+// A small request for IDs, with the tags of a recent one, allocates nothing.
+func (n *Namespace) Issue(ctx context.Context, count int, tags []Tag) (*Batch, error) {
+	if count < 1 || count > n.info.MaxCount {
+		return nil, n.countError(count)
+	}
+	class := bits.Len(uint(count - 1))
+	held, err := n.budget.reserve(ctx, count, n.batchBytes(class))
+	if err != nil {
+		return nil, err
+	}
+	b := n.batch(class, count)
+	b.held = held
+	if err = b.setTags(tags); err == nil {
+		err = b.fill(ctx, count)
+	}
+	if err != nil {
+		_ = b.Close() // never fails
+		return nil, err
+	}
+	n.issued.Add(uint64(count))
+	return b, nil
+}
+
+func capacity(class int) int { return min(1<<class, MaxCount) }
+
+func (n *Namespace) replyBytes(class int) int {
+	return capacity(class)*(n.valueBytes+valueFraming) + replyFraming
+}
+
+func (n *Namespace) batchBytes(class int) int {
+	const idBytes, stringBytes = 8, 16
+	if n.info.Kind == Orders {
+		return n.replyBytes(class) + capacity(class)*(stringBytes+n.valueBytes)
+	}
+	return n.replyBytes(class) + capacity(class)*idBytes
+}
+
+func (n *Namespace) batch(class, count int) *Batch {
+	b, _ := n.batches[class].Get().(*Batch)
+	if b == nil {
+		b = &Batch{namespace: n, class: class, Buf: make([]byte, 0, n.replyBytes(class))}
+	}
+	if n.info.Kind == Orders {
+		b.Numbers = slices.Grow(b.Numbers[:0], capacity(class))[:count]
+	} else {
+		b.IDs = slices.Grow(b.IDs[:0], capacity(class))[:count]
+	}
+	return b
+}
+
+func (b *Batch) setTags(tags []Tag) error {
+	if b.view != nil && slices.Equal(b.tags, tags) {
+		return nil
+	}
+	values, err := b.namespace.tags.resolve(tags)
+	if err != nil {
+		return err
+	}
+	gen := b.namespace.started.Load()
+	if gen == nil {
+		return errStarting
+	}
+	view, err := (*gen).withTags(values)
+	if err == nil {
+		b.view, b.tags = view, append(b.tags[:0], tags...)
+	}
+	return err
+}
+
+func (b *Batch) fill(ctx context.Context, count int) error {
+	gate := b.namespace.gate
+	if count <= gate.small {
+		return b.view.fill(ctx, b, 0, count)
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, batchTimeout, errSlowBatch)
+	defer cancel()
+	for from := 0; from < count; from += gate.piece {
+		to := min(count, from+gate.piece)
+		if err := gate.enter(ctx, to-from); err != nil {
+			return err
+		}
+		err := b.view.fill(ctx, b, from, to)
+		gate.leave()
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Len returns the number of values.
+func (b *Batch) Len() int { return len(b.IDs) + len(b.Numbers) }
+
+// Append appends the text of value i. It needs no escaping in JSON.
+func (b *Batch) Append(dst []byte, i int, format firn.Format) []byte {
+	if b.Numbers != nil {
+		return append(dst, b.Numbers[i]...)
+	}
+	return format.Append(dst, b.IDs[i])
+}
+
+// AppendJoined appends the text of every value, with separator between them.
+func (b *Batch) AppendJoined(dst []byte, format firn.Format, separator string) []byte {
+	for i := range b.Len() {
+		dst = append(b.Append(dst, i, format), separator...)
+	}
+	return dst[:len(dst)-len(separator)]
+}
+
+// Close gives the batch back, once. It never fails.
+func (b *Batch) Close() error {
+	held := b.held
+	clear(b.Numbers)
+	b.Buf = b.Buf[:0]
+	b.namespace.batches[b.class].Put(b)
+	held.release()
+	return nil
+}

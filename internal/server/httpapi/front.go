@@ -1,0 +1,75 @@
+// Package httpapi is the server's HTTP front. openapi.json describes it.
+package httpapi
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"math"
+	"net"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/firn-id/firn/internal/server"
+)
+
+const (
+	// maxHeaderBytes is what nginx allows a line, and leaves room for cookies.
+	maxHeaderBytes = 8 << 10
+	// maxBodyBytes is enough to tell a caller that parameters go in the query.
+	maxBodyBytes = 1 << 10
+)
+
+// Endpoint returns the HTTP front for an address. With anyHost false, a server
+// that has neither tokens nor TLS answers only to local host names.
+func Endpoint(address string, anyHost bool) server.Endpoint {
+	return server.Endpoint{
+		Protocol: "http", Address: address, ALPN: []string{"http/1.1"}, Busy: busyReply(),
+		New: func(s *server.Service, m *server.Meter) server.Front { return newFront(s, m, anyHost) },
+	}
+}
+
+type front struct {
+	service   *server.Service
+	meter     *server.Meter
+	routes    map[string]*route
+	localOnly bool
+	http      *fasthttp.Server
+}
+
+func newFront(s *server.Service, m *server.Meter, anyHost bool) *front {
+	f := &front{service: s, meter: m, localOnly: !anyHost && s.Tokens() == nil && s.Certificate() == nil}
+	f.routes = f.newRoutes()
+	f.http = &fasthttp.Server{
+		Handler: f.handle, ErrorHandler: f.unreadable, Logger: debugLogger{s.Logger()},
+		ReadTimeout: server.ReadTimeout, WriteTimeout: server.WriteTimeout, IdleTimeout: server.IdleTimeout,
+		ReadBufferSize: maxHeaderBytes, MaxRequestBodySize: maxBodyBytes,
+		Concurrency:       math.MaxInt32, // the listener has the limit
+		ReduceMemoryUsage: true,          // an idle connection holds no buffers
+
+		DisablePreParseMultipartForm: true, NoDefaultServerHeader: true, SecureErrorLogMessage: true,
+	}
+	return f
+}
+
+func (f *front) Serve(l net.Listener) error { return cmp.Or(f.http.Serve(listener{l}), net.ErrClosed) }
+
+// Drain first lets busy connections end by themselves: each reply now says
+// "Connection: close", so their clients send nothing that could be lost.
+func (f *front) Drain(ctx context.Context) {
+	if f.meter.Connections.Load() > 0 {
+		time.Sleep(server.DrainGrace)
+	}
+	_ = f.http.ShutdownWithContext(ctx) // the listener is closed already, and so will the rest be
+}
+
+// debugLogger takes fasthttp's reports of bad connections, which any caller can cause.
+type debugLogger struct{ *slog.Logger }
+
+func (l debugLogger) Printf(format string, args ...any) {
+	if l.Enabled(context.Background(), slog.LevelDebug) {
+		l.Debug("connection failed", "protocol", "http", "cause", fmt.Sprintf(format, args...))
+	}
+}

@@ -1,0 +1,175 @@
+// Package serveenv builds firn and starts real `firn serve` processes on loopback.
+package serveenv
+
+import (
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/gofrs/flock"
+
+	"github.com/firn-id/firn/internal/testenv"
+)
+
+// AnyPort is an address at which the server picks a port, and logs it.
+const AnyPort = "127.0.0.1:0"
+
+// build keeps one binary for each checkout in the user's cache, so that the
+// tests of all packages link it once. The go command replaces it if it is stale.
+var build = sync.OnceValues(func() (string, error) {
+	root, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/firn-id/firn").Output()
+	if err != nil {
+		return "", fmt.Errorf("finding the module: %w", err)
+	}
+	dir := strings.TrimSpace(string(root))
+	bin := testenv.ToolDir(fmt.Sprintf("build-%08x", crc32.ChecksumIEEE(root)))
+	if err := os.MkdirAll(bin, 0o750); err != nil {
+		return "", err
+	}
+	lock := flock.New(filepath.Join(bin, "lock"))
+	if err := lock.Lock(); err != nil {
+		return "", err
+	}
+	defer lock.Close() //nolint:errcheck // it also ends with the process
+	path := filepath.Join(bin, "firn")
+	if out, err := exec.Command("go", "build", "-C", dir, "-buildvcs=false", "-o", path, "./cmd/firn").CombinedOutput(); err != nil {
+		return "", fmt.Errorf("%w\n%s", err, out)
+	}
+	return path, nil
+})
+
+// Binary returns the path of firn, built from this checkout.
+func Binary(t testing.TB) string {
+	t.Helper()
+	path, err := build()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// Server is a running `firn serve`. It is killed when its test ends.
+type Server struct {
+	*testenv.Process
+	t   testing.TB
+	cmd *exec.Cmd
+}
+
+// Start is [Launch], and returns when every namespace can issue.
+func Start(t testing.TB, args ...string) *Server {
+	t.Helper()
+	s := Launch(t, args...)
+	s.Await(`msg"?[=:]"?ready`)
+	return s
+}
+
+// Launch runs `firn serve` with args. Unless they say otherwise, it has a new
+// file store and serves HTTP on [AnyPort].
+func Launch(t testing.TB, args ...string) *Server {
+	t.Helper()
+	cmd := exec.Command(Binary(t), append([]string{"serve", "--http", AnyPort, "--store", "file://" + t.TempDir()}, args...)...)
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "FIRN_") })
+	return &Server{Process: testenv.Start(t, cmd), t: t, cmd: cmd}
+}
+
+// Await waits until the log matches a pattern, and returns the match and its groups.
+func (s *Server) Await(pattern string) (match []string) {
+	s.t.Helper()
+	expr := regexp.MustCompile(pattern)
+	testenv.Eventually(s.t, "the server to log "+pattern, func() error {
+		exited := s.exited()
+		if match = expr.FindStringSubmatch(s.Log()); match != nil {
+			return nil
+		}
+		if exited {
+			s.t.Fatalf("the server exited without logging %s", pattern)
+		}
+		return errors.New("it has not")
+	})
+	return match
+}
+
+// Addr returns the address of the front whose flag has that name, such as "http".
+func (s *Server) Addr(protocol string) string {
+	s.t.Helper()
+	return s.Await(`listening"?[ ,]"?protocol"?[=:]"?` + protocol + `"?[ ,]"?address"?[=:]"?([^ "]+)[ "]`)[1]
+}
+
+// Reload sends SIGHUP, and waits until the server has logged its outcome for so
+// many things: the tokens, the certificate, or both.
+func (s *Server) Reload(things int) {
+	s.t.Helper()
+	const outcome = `msg"?[=:]"reload`
+	before := len(regexp.MustCompile(outcome).FindAllString(s.Log(), -1))
+	s.Signal(syscall.SIGHUP)
+	s.Await(fmt.Sprintf(`(?s)(%s.*){%d}`, outcome, before+things))
+}
+
+// Stop sends SIGTERM, and returns the exit status.
+func (s *Server) Stop() int {
+	s.t.Helper()
+	s.Signal(syscall.SIGTERM)
+	return s.Wait()
+}
+
+// Wait returns the exit status, once there is one.
+func (s *Server) Wait() int {
+	s.t.Helper()
+	testenv.Eventually(s.t, "the server to exit", func() error {
+		if !s.exited() {
+			return errors.New("it is running")
+		}
+		return nil
+	})
+	return s.cmd.ProcessState.ExitCode()
+}
+
+func (s *Server) exited() bool {
+	select {
+	case <-s.Exited():
+		return true
+	default:
+		return false
+	}
+}
+
+// Pid returns the process's ID.
+func (s *Server) Pid() int { return s.cmd.Process.Pid }
+
+var peakLine = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
+
+// PeakMiB returns the largest resident size so far. Off Linux it skips the test.
+func (s *Server) PeakMiB() float64 {
+	s.t.Helper()
+	if runtime.GOOS != "linux" {
+		s.t.Skip("the resident size is read from /proc")
+	}
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.Pid()))
+	match := peakLine.FindSubmatch(status)
+	if match == nil {
+		s.t.Fatalf("no resident size: %v", err)
+	}
+	kib, _ := strconv.ParseFloat(string(match[1]), 64)
+	return kib / 1024
+}
+
+// WriteFile writes a new temporary file, such as one of tokens, and returns its path.
+func WriteFile(t testing.TB, text string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "file")
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
