@@ -35,22 +35,40 @@ type Opening struct {
 
 // Init creates, repairs or updates a namespace, and claims nothing.
 func Init(ctx context.Context, st store.Store, cfg Config, mode InitMode) (Opening, error) {
-	if st == nil {
-		return Opening{}, errNoStore
+	if mode < Create || mode > Update {
+		return Opening{}, fmt.Errorf("%w: unknown mode %d", ErrInvalidOptions, mode)
 	}
-	leaseCfg, err := cfg.resolve(st.Info())
+	h, err := runTask(ctx, st, cfg, func(view *lease.View) lease.Task {
+		return [...]lease.Task{Create: view.Check, AssumeUnused: view.AssumeUnused(), Update: view.Update}[mode]
+	})
 	if err != nil {
 		return Opening{}, err
 	}
+	return Opening{Spares: time.UnixMilli(h.OpensMs(true)).UTC(), Regular: time.UnixMilli(h.OpensMs(false)).UTC()}, nil
+}
+
+// NoteBackfill records that a worker serves one backfill and no other. It needs
+// only the layout in cfg to be the namespace's, as it never writes the header.
+func NoteBackfill(ctx context.Context, st store.Store, cfg Config, b lease.Backfill) error {
+	_, err := runTask(ctx, st, cfg, func(view *lease.View) lease.Task { return view.NoteBackfill(b) })
+	return err
+}
+
+// runTask steps through a task until it is done, and returns the header then in force.
+func runTask(ctx context.Context, st store.Store, cfg Config, newTask func(*lease.View) lease.Task) (lease.Header, error) {
+	if st == nil {
+		return lease.Header{}, errNoStore
+	}
+	leaseCfg, err := cfg.resolve(st.Info())
+	if err != nil {
+		return lease.Header{}, err
+	}
 	clk := clock.New(cfg.Clock, func(time.Duration) {})
 	if err := cfg.checkStart(clk.Look().NowMs()); err != nil {
-		return Opening{}, err
+		return lease.Header{}, err
 	}
 	view := lease.NewView(leaseCfg)
-	task, ok := map[InitMode]lease.Task{Create: view.Check, AssumeUnused: view.AssumeUnused(), Update: view.Update}[mode]
-	if !ok {
-		return Opening{}, fmt.Errorf("%w: unknown mode %d", ErrInvalidOptions, mode)
-	}
+	task := newTask(view)
 
 	ctx, cancel := cfg.bound(ctx)
 	defer cancel()
@@ -70,6 +88,10 @@ func Init(ctx context.Context, st store.Store, cfg Config, mode InitMode) (Openi
 		var m lease.Moment
 		m.Reading, m.Skew = clk.Compare(table.Status.Clock, sent, view.Header().MaxSkew())
 		swap, err := task(table, m)
+		if early, ok := errors.AsType[*lease.EarlyError](err); ok {
+			cfg.Logger.Info("waiting: " + early.Error())
+			return false, cfg.Clock.Sleep(ctx, time.Duration(early.UntilMs-m.NowMs())*time.Millisecond)
+		}
 		if swap == nil {
 			return err == nil, err
 		}
@@ -81,16 +103,15 @@ func Init(ctx context.Context, st store.Store, cfg Config, mode InitMode) (Openi
 		var done bool
 		switch done, err = round(); {
 		case done:
-			h := view.Header()
-			return Opening{Spares: time.UnixMilli(h.OpensMs(true)).UTC(), Regular: time.UnixMilli(h.OpensMs(false)).UTC()}, nil
+			return view.Header(), nil
 		case errors.Is(err, lease.ErrUnsureClock):
 			_ = cfg.Clock.Sleep(ctx, taskPause) // the next read fails if ctx has ended
 		case err != nil:
-			return Opening{}, fmt.Errorf("firn: %w", err)
+			return lease.Header{}, fmt.Errorf("firn: %w", err)
 		}
 	}
 	if err == nil {
 		err = lease.ErrContended
 	}
-	return Opening{}, fmt.Errorf("firn: %w", err)
+	return lease.Header{}, fmt.Errorf("firn: %w", err)
 }

@@ -45,23 +45,32 @@ func (v *View) AssumeUnused() Task {
 	}
 }
 
-// Update is the task of giving a live namespace the node's settings.
-func (v *View) Update(t store.Table, m Moment) (*store.Swap, error) {
+// acceptWhole takes on a table's header whatever its settings, and returns an
+// error unless the table is whole and the node's clock fit.
+func (v *View) acceptWhole(t store.Table, m Moment) error {
 	if t.Header == "" {
-		return nil, fmt.Errorf("%w: namespace %q does not exist, or its table was lost: run `firn init` with its current settings first", ErrRefused, v.cfg.Namespace)
+		return fmt.Errorf("%w: namespace %q does not exist, or its table was lost: run `firn init` with its current settings first", ErrRefused, v.cfg.Namespace)
 	}
 	h, err := v.parse(t.Header)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	v.header, v.raw = h, t.Header
 	if err := v.checkClock(t.Status, m); err != nil {
-		return nil, err
+		return err
 	}
 	if h.SinceMs == nil || h.Lost(t.Status, m.NowMs()) {
-		return nil, fmt.Errorf("%w: the table of namespace %q was lost: repair it first, by running `firn init` with its current settings (%v)", ErrRefused, v.cfg.Namespace, h.Settings)
+		return fmt.Errorf("%w: the table of namespace %q was lost: repair it first, by running `firn init` with its current settings (%v)", ErrRefused, v.cfg.Namespace, h.Settings)
 	}
-	want := v.cfg.Settings
+	return nil
+}
+
+// Update is the task of giving a live namespace the node's settings.
+func (v *View) Update(t store.Table, m Moment) (*store.Swap, error) {
+	if err := v.acceptWhole(t, m); err != nil {
+		return nil, err
+	}
+	h, want := v.header, v.cfg.Settings
 	if h.Settings == want {
 		return nil, nil
 	}
