@@ -3,21 +3,27 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/inspect"
+	"github.com/firn-id/firn/internal/rows"
 )
 
 type inspectCommand struct {
 	std    *streams
 	layout layoutFlags
+	orders orderReader
 	format firn.Format
 	zone   *time.Location
 	json   bool
+	csv    string
+	column string
 
 	renderers []*inspect.Renderer
 	buf       []byte
@@ -28,39 +34,56 @@ func newInspectCommand(std *streams) *cobra.Command {
 	c := &inspectCommand{std: std}
 	cmd := &cobra.Command{
 		Use:   "inspect [ID...]",
-		Short: "Decode IDs into their time and fields",
+		Short: "Decode IDs and order numbers into their time and fields",
 		Long: `Decode IDs, given as arguments or as lines of standard input.
 
 An ID does not record its layout, so each answer names the one that was used.
 "--layout all" shows the reading of every preset that can hold the ID.
-A bad ID is reported, the rest go on, and the exit status is 1.`,
+Order numbers of the default template are recognised; others need --template.
+A bad ID is reported, the rest go on, and the exit status is 1.
+
+With --csv, the file is printed again with time and field columns added.`,
 		Example: `  firn inspect 1757736463432491008
   firn inspect --layout discord --zone Asia/Tokyo 175928847299117063
   firn inspect --layout all 175928847299117063
-  firn inspect --json < ids.txt`,
+  firn inspect N202508010030000700421
+  firn inspect --json < ids.txt
+  firn inspect --csv users.csv --column id > decoded.csv`,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args) },
+		RunE:              func(cmd *cobra.Command, args []string) error { return inputError(c.run(cmd.Context(), args)) },
 	}
 	c.layout.register(cmd, allLayouts)
 	addFormatFlag(cmd, &c.format)
 	addZoneFlag(cmd, &c.zone)
+	c.orders.flags.register(cmd)
 	cmd.Flags().BoolVar(&c.json, "json", false, "print one JSON object a line")
+	cmd.Flags().StringVar(&c.csv, "csv", "", "print this `file` with columns added; - is standard input")
+	addColumnFlag(cmd, &c.column, "IDs")
+	cmd.MarkFlagsMutuallyExclusive("csv", "json")
 	return cmd
 }
 
 func (c *inspectCommand) run(ctx context.Context, args []string) error {
 	layouts, err := c.layout.layouts()
-	if err != nil {
+	switch {
+	case err != nil:
+		return err
+	case len(args) > 0 && (c.csv != "" || c.column != ""):
+		return usageErrorf("--csv and --column read a file: give them no IDs as arguments")
+	case c.csv != "" && len(layouts) > 1:
+		return usageErrorf("--csv needs one layout, not %q", allLayouts)
+	}
+	if err := c.orders.prepare(&c.layout); err != nil {
 		return err
 	}
 	for _, layout := range layouts {
 		c.renderers = append(c.renderers, inspect.New(layout, c.zone))
 	}
 	if len(args) == 0 {
-		err = c.std.eachLine(ctx, c.answer, c.reject)
+		err = c.read(ctx)
 	}
 	for _, arg := range args {
-		if err = c.answer(0, trimValue(arg)); err != nil {
+		if err = c.answer(0, rows.Tidy([]byte(arg))); err != nil {
 			break
 		}
 	}
@@ -70,9 +93,37 @@ func (c *inspectCommand) run(ctx context.Context, args []string) error {
 	return err
 }
 
+func (c *inspectCommand) read(ctx context.Context) error {
+	in := c.std.open(ctx, cmp.Or(c.csv, standardInput))
+	defer in.close()
+	in.progress.yieldTo(c.std.out)
+	file, err := rows.Open(in, rows.Options{Column: c.column, IsValue: c.isValue, AnyHeading: c.csv != ""})
+	if err == nil && c.csv != "" {
+		return c.extend(file)
+	}
+	for err == nil {
+		var row *rows.Row
+		if row, err = file.Next(); err == nil && len(row.Value) > 0 {
+			err = c.answer(row.Line, row.Value)
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+func (c *inspectCommand) isValue(text string) bool {
+	_, err := c.format.Parse(text)
+	return err == nil || c.orders.isNumber(text)
+}
+
 // answer prints the readings of the ID on a line, which is 0 for an argument.
-func (c *inspectCommand) answer(line int, text string) error {
-	id, err := c.format.Parse(text)
+func (c *inspectCommand) answer(line int, text []byte) error {
+	id, err := c.format.Parse(string(text))
+	if c.orders.claims(text, err) {
+		return c.answerOrder(line, string(text))
+	}
 	if err != nil {
 		return c.reject(line, err)
 	}

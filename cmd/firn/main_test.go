@@ -100,12 +100,12 @@ func TestInspectReadsFilesAsSaved(t *testing.T) {
 }
 
 func TestInspectGoesOnAfterBadLines(t *testing.T) {
-	status, out, errOut := runLine(t, "inspect", "id\n\n"+strings.Repeat("1", 1e6)+"\n"+sampleID+"\n-5")
+	status, out, errOut := runLine(t, "inspect", "oops\n\n"+strings.Repeat("1", 1e6)+"\n"+sampleID+"\n-5")
 	lines := strings.Split(errOut, "\n")
 	if status != exitFailure || out != sampleLine || len(lines) != 4 {
 		t.Fatalf("status %d, %q, %q", status, out, errOut)
 	}
-	for i, want := range []string{"firn: line 1: invalid ID", "firn: line 3: it has 4096 bytes", "firn: line 5: invalid ID"} {
+	for i, want := range []string{"firn: line 1: invalid ID", "firn: line 3: invalid ID", "firn: line 5: invalid ID"} {
 		if !strings.HasPrefix(lines[i], want) {
 			t.Errorf("got %q, want %q", lines[i], want)
 		}

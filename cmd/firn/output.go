@@ -21,7 +21,7 @@ const (
 
 var errClosedPipe = errors.New("standard output was closed")
 
-// streams are a command's standard streams. No use of out, err or eachLine
+// streams are a command's standard streams. No use of out, err or an input
 // blocks for long once the command's context has ended.
 type streams struct {
 	in  io.Reader

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/firn-id/firn"
+	"github.com/firn-id/firn/internal/backfill"
+	"github.com/firn-id/firn/store"
+)
+
+func init() { moreCommands = append(moreCommands, newBackfillCommand) }
+
+type backfillCommand struct {
+	std    *streams
+	store  storeFlags
+	layout layoutFlags
+	job    backfill.Job
+}
+
+func newBackfillCommand(std *streams) *cobra.Command {
+	c := &backfillCommand{std: std, job: backfill.Job{Set: firn.Values{}, Tags: firn.Values{}}}
+	cmd := &cobra.Command{
+		Use:   "backfill FILE --column NAME --worker W",
+		Short: "Give old rows IDs made from their own times",
+		Long: `Print a CSV file with an id column added, made from a column of past times.
+
+The worker must be one that the namespace excludes and that nothing has ever
+used. The store ties it to this file's times: a rerun gives the same IDs, and
+other input is refused. Every row is checked before anything is written.`,
+		Example: `  firn init --update --exclude-workers 1000
+  firn backfill users.csv --column created_at --worker 1000 --zone UTC > with-ids.csv`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return inputError(asUsage(c.run(cmd.Context(), args[0])))
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	addColumnFlag(cmd, &c.job.Column, "times")
+	// FIRN_WORKER is not read: it names the workers of generators.
+	flags.Var(parsed(&c.job.Worker, "W", parseWorker), "worker", "the worker to put in the IDs")
+	flags.StringVar(&c.job.IDColumn, "id-column", "id", "the `name` of the column to add")
+	addZoneFlag(cmd, &c.job.Times.Zone)
+	c.job.Times.Zone, flags.Lookup("zone").Usage = nil, "the zone of times that have no offset, such as UTC or Asia/Shanghai [$FIRN_ZONE]"
+	addDateOrderFlag(cmd, &c.job.Times.Order)
+	addFormatFlag(cmd, &c.job.Format)
+	c.layout.register(cmd)
+	flags.Var(valuesFlag(c.job.Set), "set", "the value of a fixed field, such as datacenter=3")
+	flags.Var(valuesFlag(c.job.Tags), "tag", "the value of a tag, such as business=4")
+	bindEnv(flags, "set", "tag")
+	c.store.register(cmd, firn.DefaultNamespace)
+	for _, name := range []string{"worker", "id-column", "set", "tag"} {
+		complete(cmd, name)
+	}
+	must(cmd.MarkFlagRequired("column"))
+	must(cmd.MarkFlagRequired("worker"))
+	return cmd
+}
+
+func parseWorker(text string) (int64, error) {
+	worker, err := strconv.ParseInt(text, 10, 64)
+	if err != nil {
+		return 0, errors.New("use one worker's number")
+	}
+	return worker, nil
+}
+
+func (c *backfillCommand) run(ctx context.Context, name string) (err error) {
+	job := c.job
+	if job.Layout, err = c.layout.layout(); err != nil {
+		return err
+	}
+	if strings.TrimSpace(job.Column) == "" || strings.TrimSpace(job.IDColumn) == "" {
+		return usageErrorf("--column and --id-column cannot be empty")
+	}
+	if err := store.CheckNamespace(c.store.namespace); err != nil {
+		return usageError{err}
+	}
+	if job.Store, err = c.store.open(ctx, c.std); err != nil {
+		return err
+	}
+	defer job.Store.Close() //nolint:errcheck // all that matters is stored
+	in := c.std.open(ctx, name)
+	defer in.close()
+	in.progress.yieldTo(c.std.out)
+	if _, err := in.fromStart(); err != nil { // a pipe may bring rows made after the command began
+		return err
+	}
+	job.Open, job.Namespace, job.Logger, job.Now = in.fromStart, c.store.namespace, c.std.logger(), time.Now()
+	n, err := job.Run(ctx, c.std.out)
+	if err == nil {
+		err = c.std.out.Flush()
+	}
+	if err == nil {
+		c.std.say(fmt.Sprintf("rows given an ID on worker %d: %d", job.Worker, n))
+	}
+	return err
+}

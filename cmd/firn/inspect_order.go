@@ -1,0 +1,78 @@
+package main
+
+import (
+	"regexp"
+
+	"github.com/firn-id/firn/internal/inspect"
+	"github.com/firn-id/firn/order"
+)
+
+// defaultNumber is a number of the default template, give or take a slip. No
+// format writes an ID so.
+var defaultNumber = regexp.MustCompile(`^[Nn]\d[\dA-Za-z]{15,}$|^[A-Za-z]\d{21}$`)
+
+// orderReader tells order numbers from IDs.
+type orderReader struct {
+	flags    templateFlags
+	template *order.Template // if the user gave one
+	only     bool            // and on the command line, so that nothing is an ID
+
+	renderer *inspect.OrderRenderer
+	err      error // why there is none: IDs can be shown in zones that templates refuse
+}
+
+// prepare lets a flag on the command line win over a variable.
+func (o *orderReader) prepare(layout *layoutFlags) error {
+	o.only = o.flags.given() && !isFromEnv(o.flags.text)
+	layoutTyped := layout.flag.Changed && !isFromEnv(layout.flag)
+	if o.only && layoutTyped {
+		return usageErrorf("--layout is for IDs and --template for order numbers: give one")
+	}
+	template, err := o.flags.template()
+	if err != nil && o.flags.given() {
+		return err
+	}
+	if o.err = err; err == nil {
+		o.renderer = inspect.NewOrder(template)
+	}
+	if o.flags.given() && !layoutTyped {
+		o.template = template
+	}
+	return nil
+}
+
+// claims reports whether text is to be read as an order number. idErr is from reading it as an ID.
+func (o *orderReader) claims(text []byte, idErr error) bool {
+	switch {
+	case o.only:
+		return true
+	case o.template == nil:
+		return idErr != nil && defaultNumber.Match(text)
+	}
+	return idErr != nil || len(text) == o.template.Len()
+}
+
+// isNumber tells an order number from a heading.
+func (o *orderReader) isNumber(text string) bool {
+	if o.template == nil {
+		return defaultNumber.MatchString(text)
+	}
+	_, err := o.template.Parse(text)
+	return err == nil
+}
+
+func (c *inspectCommand) answerOrder(line int, number string) error {
+	err := c.orders.err
+	switch {
+	case err != nil:
+	case c.json:
+		c.buf, err = c.orders.renderer.AppendJSON(c.buf[:0], number)
+	default:
+		c.buf, err = c.orders.renderer.AppendText(c.buf[:0], number)
+	}
+	if err != nil {
+		return c.reject(line, err)
+	}
+	_, err = c.std.out.Write(append(c.buf, '\n'))
+	return err
+}
