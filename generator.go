@@ -63,6 +63,9 @@ func (g *Generator) Next(ctx context.Context) (ID, error) {
 	if g.untagged != nil {
 		return 0, g.untagged
 	}
+	if run := g.engine.Take(1); run.Len() > 0 { // as Issue does, less one call
+		return g.first(run), nil
+	}
 	run, err := g.engine.Issue(ctx, 1)
 	if err != nil {
 		return 0, err

@@ -80,7 +80,7 @@ func NewNode(cfg Config, info store.Info) (*Node, error) {
 		return nil, err
 	}
 	n := &Node{cfg: cfg, demand: 1, lease: lease.New(leaseCfg), journal: newJournal(&cfg)}
-	n.mint = mint.New(mint.Config{Shape: cfg.Shape, MaxLanes: cfg.MaxLanes, Borrow: cfg.Borrow, FirstTick: cfg.FirstTick, Rand: cfg.Rand})
+	n.mint = mint.New(mint.Config{Shape: cfg.Shape, MaxLanes: cfg.MaxLanes, Borrow: cfg.Borrow, FirstTick: cfg.FirstTick, Rand: cfg.Rand, Clock: cfg.Clock})
 	n.clock = clock.New(cfg.Clock, func(by time.Duration) {
 		n.steps++
 		n.journal.step(by)
@@ -114,9 +114,9 @@ func (c *Config) endedError() error {
 		ErrLifetime, lease.FormatMs(c.Shape.StartMs(c.Shape.EndTick)))
 }
 
-// Take is the fast path: up to count slots of the current tick, for one read of
-// the monotonic clock and one atomic add. If the run is empty, call Turn.
-func (n *Node) Take(count int) mint.Run { return n.mint.Take(n.cfg.Clock.Monotonic(), count) }
+// Take is the fast path: up to count slots of the current tick, with no lock. If
+// the run is empty, call Turn.
+func (n *Node) Take(count int) mint.Run { return n.mint.Take(count) }
 
 // Turn returns up to count slots, or how long to sleep before the next try, or
 // an error. After [ErrNoReservation], a later Answer may bring one.

@@ -57,6 +57,7 @@ type Config struct {
 	Borrow    time.Duration // how far a tick may start ahead of the clock
 	FirstTick int64         // no earlier tick is used
 	Rand      *rand.Rand
+	Clock     clock.Source
 }
 
 // Mint issues slots. Take is safe for concurrent use; calls of the other

@@ -3,6 +3,8 @@ package mint
 import (
 	"sync/atomic"
 	"time"
+
+	"github.com/firn-id/firn/internal/engine/clock"
 )
 
 // cacheLine keeps the counter, which every caller writes, apart from the
@@ -38,9 +40,16 @@ func (w *window) take(n int) Run {
 
 func (w *window) usedUp() bool { return w.taken.Load() >= w.slots }
 
-// Take hands out up to n slots of the current tick, with no lock. The run is
-// empty if the tick is used up or had ended by mono: then call [Mint.Turn].
-func (m *Mint) Take(mono time.Duration, n int) Run {
+// Take hands out up to n slots of the current tick, for one read of the
+// monotonic clock and one atomic add. The run is empty if the tick is used up or
+// has ended: then call [Mint.Turn].
+func (m *Mint) Take(n int) Run {
+	var mono time.Duration
+	if system, ok := m.cfg.Clock.(*clock.System); ok {
+		mono = system.Monotonic() // inlined
+	} else {
+		mono = m.cfg.Clock.Monotonic()
+	}
 	w := m.current.Load()
 	if int64(mono) >= w.deadline.Load() {
 		return Run{}
