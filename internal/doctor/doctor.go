@@ -14,12 +14,8 @@ import (
 	"github.com/firn-id/firn/store"
 )
 
-const (
-	// callTimeout is what a starting node allows a call.
-	callTimeout = 3 * time.Second
-	// examineTimeout allows for several calls, and a silent member of a cluster.
-	examineTimeout = 10 * time.Second
-)
+// examineTimeout allows for several calls, and a silent member of a cluster.
+const examineTimeout = 10 * time.Second
 
 // Level is how much a result matters.
 type Level string
@@ -99,7 +95,7 @@ func Examine(ctx context.Context, st store.Store, node Node) ([]Result, error) {
 }
 
 func (e *exam) read(ctx context.Context, keys ...string) (store.Table, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	ctx, cancel := context.WithTimeout(ctx, engine.StartTimeout)
 	defer cancel()
 	return e.store.Read(ctx, e.Namespace, keys...)
 }

@@ -11,9 +11,6 @@ import (
 	"github.com/firn-id/firn/store"
 )
 
-// scarceShare is the share of free workers below which nodes give up extra lanes.
-const scarceShare = 4
-
 func sentence(err error) string { return strings.TrimPrefix(err.Error(), "firn: ") }
 
 // checkLifetime takes the engine's refusal to start, if any.
@@ -64,7 +61,7 @@ func (e *exam) checkWorkers(f *fleet.Fleet) {
 		switch usable := g.Free + g.Closed; {
 		case usable == 0:
 			e.add(check, Severe, g.String()+"; no further node can start", remedy)
-		case scarceShare*usable < g.Claimable:
+		case lease.Scarce(usable, g.Claimable):
 			e.add(check, Warning, g.String()+"; few are left", remedy)
 		default:
 			e.add(check, Passed, g.String(), "")

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/firn-id/firn/internal/engine"
 	"github.com/firn-id/firn/internal/engine/clock"
 	"github.com/firn-id/firn/internal/engine/lease"
 	"github.com/firn-id/firn/store"
@@ -16,10 +17,8 @@ import (
 const (
 	// probes is enough reads for one hiccup not to decide.
 	probes = 3
-	// failingTrip is when a running node gives up on a call.
-	failingTrip = 500 * time.Millisecond
-	// slowTrip leaves little of that for a write or a new connection.
-	slowTrip = failingTrip / 4
+	// slowTrip leaves little of a call's time for a write or a new connection.
+	slowTrip = engine.CallTimeout / 4
 )
 
 // unreadable reports a table that cannot be read. A store's refusals name their
@@ -110,8 +109,8 @@ func (e *exam) checkTiming(ctx context.Context, h lease.Header) {
 	const remedy = "use a store nearer to this host, or lighten its load"
 	trip := all[probes/2].trip
 	text := fmt.Sprintf("a read takes %v", trip.Round(10*time.Microsecond))
-	switch limit := fmt.Sprintf(", and a node gives up on a renewal after %v", failingTrip); {
-	case trip >= failingTrip:
+	switch limit := fmt.Sprintf(", and a node gives up on a renewal after %v", engine.CallTimeout); {
+	case trip >= engine.CallTimeout:
 		e.add(check, Severe, text+limit, remedy)
 	case trip >= slowTrip:
 		e.add(check, Warning, text+limit, remedy)

@@ -14,20 +14,21 @@ import (
 	"github.com/firn-id/firn/store"
 )
 
+// Bounds on waits.
 const (
 	// maxIdle bounds a sleep between rounds, which is timed by a clock that may
 	// stand still while the host is suspended.
 	maxIdle = 5 * time.Second
-	// callTimeout leaves a spare, whose reservation lasts a second, time for a
+	// CallTimeout leaves a spare, whose reservation lasts a second, time for a
 	// second try.
-	callTimeout = 500 * time.Millisecond
+	CallTimeout = 500 * time.Millisecond
 	// maxDoublings of it, one for each failure in a row, let a distant store be
 	// reconnected. One more could sleep through the end of a minute's failover,
 	// and date the repair too late for a renewal.
 	maxDoublings = 2
-	// startTimeout is for a node with no reservation to lose. Its call may have
+	// StartTimeout is for a node with no reservation to lose. Its call may have
 	// to connect, shake hands and create a table.
-	startTimeout = 3 * time.Second
+	StartTimeout = 3 * time.Second
 )
 
 // Node joins a clock, a lease and a mint. It starts no goroutine, never blocks
@@ -187,9 +188,9 @@ func (n *Node) Poll() (*Request, time.Duration) {
 		}
 		n.request.Keys = n.lease.Keys(m)
 	}
-	n.sent, n.request.Timeout = m.Mono, startTimeout
+	n.sent, n.request.Timeout = m.Mono, StartTimeout
 	if slices.ContainsFunc(n.lanes, func(l mint.Lane) bool { return l.UntilMs > m.NowMs() }) {
-		n.request.Timeout = callTimeout << min(n.lease.Failures(), maxDoublings)
+		n.request.Timeout = CallTimeout << min(n.lease.Failures(), maxDoublings)
 	}
 	return &n.request, 0
 }

@@ -95,14 +95,17 @@ func (s *State) survey(t store.Table, m Moment) survey {
 			found.regular = append(found.regular, worker)
 		}
 	}
-	// Extra lanes are taken while half of the workers are free and given back
-	// below a quarter: with one threshold for both they would come and go.
 	s.pool.maxLanes = math.MaxInt
-	if 4*found.free() < len(s.pool.workers) {
+	if Scarce(found.free(), len(s.pool.workers)) {
 		s.pool.maxLanes = 1
 	}
 	return found
 }
+
+// Scarce reports whether so few workers are free that nodes give up their extra
+// lanes. They take them while half are free: with one threshold for both, lanes
+// would come and go.
+func Scarce(free, all int) bool { return 4*free < all }
 
 func (f *survey) free() int { return len(f.regular) + len(f.spares) }
 
