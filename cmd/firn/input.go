@@ -13,8 +13,12 @@ import (
 	"github.com/firn-id/firn/internal/rows"
 )
 
-// standardInput is the file name that stands for it.
-const standardInput = "-"
+const (
+	// standardInput is the file name that stands for it.
+	standardInput = "-"
+	// pipeBytes empties a full pipe in one read.
+	pipeBytes = 64 << 10
+)
 
 // input is a file or standard input. A read ends when the command's context
 // does, and a long run of them shows progress.
@@ -58,7 +62,8 @@ func (std *streams) feed(dst io.Writer, name string) error {
 		defer file.Close() //nolint:errcheck // it was only read
 		src = file
 	}
-	_, err := io.Copy(dst, src)
+	// Hiding the file's WriteTo keeps the buffer in use.
+	_, err := io.CopyBuffer(dst, struct{ io.Reader }{src}, make([]byte, pipeBytes))
 	return err
 }
 

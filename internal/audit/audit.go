@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// MaxIDs take 17 GB of memory.
+	// MaxIDs take about 18 GB of memory.
 	MaxIDs = 1_000_000_000
 	// MaxShards is above any real count of shards.
 	MaxShards = 1 << 16
@@ -145,7 +145,7 @@ func (a *auditor) judge(id firn.ID, count int, follows func() bool) {
 	d := &a.report.Duplicates
 	d.IDs++
 	d.ExtraRows += int64(count - 1)
-	a.repeatedOn.add(inspect.Value(id, a.worker))
+	a.repeatedOn.add(inspect.Value(id, &a.worker))
 	a.repeated = keepSmallest(a.repeated, id)
 }
 
@@ -184,7 +184,7 @@ func (a *auditor) survey(ctx context.Context) error {
 			return context.Cause(ctx)
 		}
 		for i, id := range chunk.ids {
-			workers.add(inspect.Value(id, a.worker))
+			workers.add(inspect.Value(id, &a.worker))
 			r.Shards.Counts[uint64(id)%uint64(a.Shards)]++
 			byPeriod[(int64(id)>>timeShift-firstTick)/periodTicks]++
 			places.note(id, chunk.lines[i])
@@ -205,13 +205,13 @@ func (a *auditor) survey(ctx context.Context) error {
 	for _, id := range a.repeated {
 		place := places.of[id]
 		r.Duplicates.Examples = append(r.Duplicates.Examples, Duplicate{
-			ID: a.text(id), Count: place.count, Lines: place.lines, Worker: inspect.Value(id, a.worker), Time: a.time(a.decoder.Time(id)),
+			ID: a.text(id), Count: place.count, Lines: place.lines, Worker: inspect.Value(id, &a.worker), Time: a.time(a.decoder.Time(id)),
 		})
 	}
 	a.rounding.locate(r, places)
 	if a.worker.Bits > 0 {
 		r.Workers, r.Duplicates.Workers = workers.summary(), a.repeatedOn.summary()
-		r.ExcludeWorkers, r.allWorkers = workers.set().String(), r.Workers.Count > a.worker.Max()
+		r.ExcludeWorkers, r.allWorkers = workers.list(), r.Workers.Count > a.worker.Max()
 	}
 	return nil
 }

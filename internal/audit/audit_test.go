@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/firn-id/firn"
+	"github.com/firn-id/firn/internal/engine/lease"
 )
 
 var now = time.Date(2026, 6, 1, 0, 0, 0, 0, time.UTC)
@@ -199,6 +200,23 @@ func TestShardSkew(t *testing.T) {
 	for name, want := range map[string]bool{"quiet": true, "random starts": false} {
 		if r := mustRun(t, firn.Snowflake, join(habits[name].ids(t, random, 1600), firn.ID.String)); r.Shards.Skewed != want || !r.OK {
 			t.Errorf("%s:\n%s", name, r.Text())
+		}
+	}
+}
+
+func TestALongListOfWorkersCanStillBePasted(t *testing.T) {
+	var workers tally
+	for worker := range int64(2000) {
+		workers.add(worker * worker)
+	}
+	text := workers.list()
+	set, err := lease.ParseSet(text, 1<<22)
+	if err != nil || len(text) > maxListBytes {
+		t.Fatal(len(text), err)
+	}
+	for _, w := range workers.all() {
+		if !set.Contains(w.Worker) {
+			t.Errorf("%d is left out", w.Worker)
 		}
 	}
 }

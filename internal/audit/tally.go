@@ -47,10 +47,24 @@ func (t *tally) summary() Workers {
 	return Workers{Count: int64(len(all)), Busiest: append([]Worker{}, all[:min(len(all), maxExamples)]...)}
 }
 
-func (t *tally) set() lease.Set {
-	var ranges []lease.Range
-	for _, w := range t.all() {
-		ranges = append(ranges, lease.Range{First: w.Worker, Last: w.Worker})
+// maxListBytes is well within what --exclude-workers takes, and holds any set of 1,024 workers.
+const maxListBytes = 4096
+
+// list returns a value for --exclude-workers that covers the workers. If it
+// would be too long, it takes in the narrowest gaps between them.
+func (t *tally) list() string {
+	all := t.all()
+	for gap := int64(1); ; gap *= 2 {
+		var set lease.Set
+		for _, w := range all {
+			if last := len(set) - 1; last >= 0 && w.Worker-set[last].Last <= gap {
+				set[last].Last = w.Worker
+			} else {
+				set = append(set, lease.Range{First: w.Worker, Last: w.Worker})
+			}
+		}
+		if text := set.String(); len(text) <= maxListBytes {
+			return text
+		}
 	}
-	return lease.NewSet(ranges)
 }

@@ -81,9 +81,10 @@ func (j *Job) read() (pass, error) {
 	return pass{file, sum.Sum32}, err
 }
 
+// isTime includes bad times, which must not pass for a header.
 func isTime(text string) bool {
 	_, err := (&timetext.Parser{Zone: time.UTC}).Parse(text)
-	return err == nil || errors.Is(err, timetext.ErrAmbiguous)
+	return err == nil || text != "" && text[0]-'0' <= 9
 }
 
 // plan is the first pass. It reads past an ambiguous date, for one that settles it.

@@ -17,7 +17,7 @@ func (r *Renderer) AppendCells(dst []byte, separator byte, id firn.ID) ([]byte, 
 	}
 	dst = AppendTime(append(dst, separator), r.Time(id).In(r.zone))
 	for _, f := range r.fields {
-		dst = strconv.AppendInt(append(dst, separator), Value(id, f), 10)
+		dst = strconv.AppendInt(append(dst, separator), Value(id, &f), 10)
 	}
 	return dst, nil
 }

@@ -36,8 +36,10 @@ func (d *Decoder) Time(id firn.ID) time.Time {
 	return time.UnixMilli(d.epochMs + int64(id)>>d.shift*d.tickMs).UTC()
 }
 
-// Value returns what a field of an ID holds.
-func Value(id firn.ID, f firn.Field) int64 { return int64(id) >> f.Shift & f.Max() }
+// Value returns what a field of an ID holds. A copy of the field would cost more than the rest.
+func Value(id firn.ID, f *firn.Field) int64 {
+	return int64(id) >> (f.Shift & 63) & (1<<(f.Bits&63) - 1)
+}
 
 // FieldOf returns a layout's worker or sequence. One that it lacks has no bits.
 func FieldOf(layout firn.Layout, kind firn.FieldKind) firn.Field {

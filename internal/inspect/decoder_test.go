@@ -28,8 +28,8 @@ func TestDecoderAgreesWithDecode(t *testing.T) {
 				t.Errorf("%v, %d: got %s, want %s", layout, id, got, want)
 			}
 			for _, f := range layout.Fields()[1:] {
-				if Value(id, f) != value(parts, f) {
-					t.Errorf("%v, %d: %s is %d", layout, id, f.Name, Value(id, f))
+				if Value(id, &f) != value(parts, f) {
+					t.Errorf("%v, %d: %s is %d", layout, id, f.Name, Value(id, &f))
 				}
 			}
 		}

@@ -41,7 +41,7 @@ func (r *Renderer) AppendJSON(dst []byte, id firn.ID) ([]byte, error) {
 			dst = append(dst, ',')
 		}
 		dst = append(append(dst, '"'), f.Name...)
-		dst = strconv.AppendInt(append(dst, `":`...), Value(id, f), 10)
+		dst = strconv.AppendInt(append(dst, `":`...), Value(id, &f), 10)
 	}
 	return append(dst, "}}"...), nil
 }
@@ -57,7 +57,7 @@ func (r *Renderer) AppendText(dst []byte, id firn.ID) ([]byte, error) {
 	dst = AppendTime(append(dst, " time="...), r.Time(id).In(r.zone))
 	for _, f := range r.fields {
 		dst = append(append(dst, ' '), f.Name...)
-		dst = strconv.AppendInt(append(dst, '='), Value(id, f), 10)
+		dst = strconv.AppendInt(append(dst, '='), Value(id, &f), 10)
 	}
 	return dst, nil
 }

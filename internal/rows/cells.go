@@ -19,7 +19,7 @@ var errOpenQuote = errors.New("a quote is never closed")
 // time, and so knows which bytes each row was made of.
 type splitter struct {
 	csv  *csv.Reader
-	more func() (line, error) // the next line of a cell that has line breaks
+	more func(*line) error // the next line of a cell that has line breaks
 
 	row     line   // the lines so far
 	pending []byte // what csv has yet to be given
@@ -27,7 +27,7 @@ type splitter struct {
 	joined  bool // the row has more than one line
 }
 
-func newSplitter(separator byte, more func() (line, error)) *splitter {
+func newSplitter(separator byte, more func(*line) error) *splitter {
 	s := &splitter{more: more}
 	s.csv = csv.NewReader(s)
 	s.csv.Comma, s.csv.TrimLeadingSpace = rune(separator), separator != '\t'
@@ -66,8 +66,8 @@ func (s *splitter) Read(p []byte) (int, error) {
 		if s.csv.LazyQuotes || s.more == nil || len(s.row.text) > MaxRowBytes {
 			return 0, errOpenQuote
 		}
-		next, err := s.more()
-		if errors.Is(err, io.EOF) {
+		var next line
+		if err := s.more(&next); errors.Is(err, io.EOF) {
 			return 0, errOpenQuote
 		} else if err != nil {
 			return 0, err

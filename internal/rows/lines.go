@@ -3,6 +3,7 @@ package rows
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -34,7 +35,7 @@ type lines struct {
 
 	buf     []byte
 	rest    []byte // the part of buf that is yet to be cut
-	newline byte   // \n, or \r if that alone ends the first line
+	newline byte   // what ended the first line; \r alone ends others only if it did
 
 	ahead  []line // cut by peek, and yet to be taken
 	number int    // of the last line taken
@@ -55,22 +56,23 @@ func (h *headRecorder) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// take returns the next line, whose text is good until the next call.
-func (l *lines) take() (next line, err error) {
+// take sets next to the next line, whose text is good until the next call.
+// Returning it by value would take a fifth of an audit's time.
+func (l *lines) take(next *line) error {
 	if len(l.ahead) > 0 {
-		next, l.ahead = l.ahead[0], l.ahead[1:]
-	} else if next, err = l.cut(); err != nil {
-		return next, err
+		*next, l.ahead = l.ahead[0], l.ahead[1:]
+	} else if err := l.cut(next); err != nil {
+		return err
 	}
 	l.number++
-	return next, nil
+	return nil
 }
 
 // peek returns the text of the line that is i past the next one.
 func (l *lines) peek(i int) ([]byte, error) {
 	for len(l.ahead) <= i {
-		next, err := l.cut()
-		if err != nil {
+		var next line
+		if err := l.cut(&next); err != nil {
 			return nil, err
 		}
 		l.ahead = append(l.ahead, line{slices.Clone(next.text), next.end})
@@ -78,50 +80,51 @@ func (l *lines) peek(i int) ([]byte, error) {
 	return l.ahead[i].text, nil
 }
 
-func (l *lines) cut() (line, error) {
+func (l *lines) cut(next *line) error {
 	for searched := 0; ; l.fill() {
 		i := l.index(searched)
 		switch {
 		case i > MaxRowBytes || i < 0 && len(l.rest) > MaxRowBytes+1:
-			return line{}, fmt.Errorf("line %d is longer than the limit of %d MiB: give a text file with one row a line",
+			return fmt.Errorf("line %d is longer than the limit of %d MiB: give a text file with one row a line",
 				l.number+len(l.ahead)+1, MaxRowBytes>>20)
 		case i >= 0:
-			text := l.rest[:i]
-			l.rest = l.rest[i+1:]
-			if l.newline == '\r' {
-				return line{text, "\r"}, nil
+			text, end := l.rest[:i], "\n"
+			if l.rest[i] == '\r' {
+				end = "\r"
+			} else if i > 0 && text[i-1] == '\r' {
+				text, end = text[:i-1], "\r\n"
 			}
-			if i > 0 && text[i-1] == '\r' {
-				return line{text[:i-1], "\r\n"}, nil
-			}
-			return line{text, "\n"}, nil
+			next.text, next.end, l.rest = text, end, l.rest[i+1:]
+			return nil
 		case errors.Is(l.err, io.EOF) && len(l.rest) > 0:
-			text := l.rest
-			l.rest = nil
-			return line{text: text}, nil
+			next.text, next.end, l.rest = l.rest, "", nil
+			return nil
 		case l.err != nil:
-			return line{}, l.err
+			return l.err
 		}
 		searched = max(len(l.rest)-1, 0)
 	}
 }
 
-// index returns where in rest the line ends, or -1. It is not before from.
+// index returns where in rest the last byte of the line's end is, or -1. It is not before from.
 func (l *lines) index(from int) int {
 	rest := l.rest[from:]
-	if l.newline == 0 {
-		i := bytes.IndexAny(rest, "\r\n")
-		if i < 0 || rest[i] == '\r' && i == len(rest)-1 && l.err == nil {
-			return -1
+	var i int
+	if l.newline == '\n' {
+		i = bytes.IndexByte(rest, '\n')
+	} else if i = bytes.IndexAny(rest, "\r\n"); i >= 0 {
+		if rest[i] == '\r' && i == len(rest)-1 && l.err == nil {
+			return -1 // \n may follow
 		}
-		if l.newline = rest[i]; bytes.HasPrefix(rest[i:], []byte("\r\n")) {
-			l.newline = '\n'
+		if bytes.HasPrefix(rest[i:], []byte("\r\n")) {
+			i++
 		}
+		l.newline = cmp.Or(l.newline, rest[i])
 	}
-	if i := bytes.IndexByte(rest, l.newline); i >= 0 {
-		return from + i
+	if i < 0 {
+		return -1
 	}
-	return -1
+	return from + i
 }
 
 // fill reads once, so that a line that is typed is answered at once.

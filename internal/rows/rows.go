@@ -84,13 +84,13 @@ func (r *Reader) Next() (*Row, error) {
 
 // read reads a row of any kind into r.row.
 func (r *Reader) read() error {
-	first, err := r.lines.take()
+	row := &r.row
+	err := r.lines.take(&row.whole)
 	if err != nil {
 		return err
 	}
-	row := &r.row
-	row.Line, row.Value, row.whole, row.cells, row.kind = r.lines.number, nil, first, 1, dataRow
-	text := first.text
+	row.Line, row.Value, row.cells, row.kind = r.lines.number, nil, 1, dataRow
+	text := row.whole.text
 	switch {
 	case row.Line == r.headerLine:
 		row.kind, row.cells = headerRow, r.width
