@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,6 +17,9 @@ import (
 
 // maxNamespaces bounds the metrics' labels, and the load on the store.
 const maxNamespaces = 1000
+
+// bareTemplate is the likeliest cause of a syntax error: YAML reads it as a mapping.
+var bareTemplate = regexp.MustCompile(`template:\s*\{`)
 
 // Namespace is an entry under "namespaces".
 type Namespace struct {
@@ -37,6 +41,8 @@ func Parse(text string, keys []string) ([]Namespace, error) {
 	var document, second yaml.Node
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 		return nil, errNoNamespaces
+	} else if err != nil && bareTemplate.MatchString(text) {
+		return nil, fmt.Errorf("%w: put a template that starts with a brace in quotes", err)
 	} else if err != nil {
 		return nil, err
 	}

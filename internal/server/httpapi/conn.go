@@ -2,8 +2,11 @@ package httpapi
 
 import (
 	"bufio"
+	"crypto/tls"
+	"errors"
 	"io"
 	"net"
+	"net/http"
 	"sync/atomic"
 	"time"
 )
@@ -32,7 +35,14 @@ type conn struct {
 	linger atomic.Bool // the client may still be sending
 }
 
-func (c *conn) Read(p []byte) (int, error) { return c.reader.Read(p) }
+func (c *conn) Read(p []byte) (int, error) {
+	n, err := c.reader.Read(p)
+	// Conn is set only if the first bytes were not TLS.
+	if e, ok := errors.AsType[tls.RecordHeaderError](err); ok && e.Conn != nil {
+		_, _ = io.WriteString(e.Conn, lastReply(http.StatusBadRequest, "this port has TLS: use https://"))
+	}
+	return n, err
+}
 
 // Close avoids closing on unread input, which resets the connection and can
 // destroy the reply before the client reads it.

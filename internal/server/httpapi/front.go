@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"math"
 	"net"
+	"net/http"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -26,8 +27,9 @@ const (
 // that has neither tokens nor TLS answers only to local host names.
 func Endpoint(address string, anyHost bool) server.Endpoint {
 	return server.Endpoint{
-		Protocol: "http", Address: address, ALPN: []string{"http/1.1"}, Busy: busyReply(),
-		New: func(s *server.Service, m *server.Meter) server.Front { return newFront(s, m, anyHost) },
+		Protocol: "http", Address: address, ALPN: []string{"http/1.1"},
+		Busy: lastReply(http.StatusServiceUnavailable, "the server has too many connections"),
+		New:  func(s *server.Service, m *server.Meter) server.Front { return newFront(s, m, anyHost) },
 	}
 }
 

@@ -3,9 +3,9 @@ package httpapi
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 	"os"
+	"regexp"
 
 	"github.com/valyala/fasthttp"
 
@@ -53,20 +53,20 @@ func (f *front) fail(ctx *fasthttp.RequestCtx, err error) {
 	if e, ok := errors.AsType[statusError](err); ok {
 		status = e.status
 	}
-	writeProblem(ctx, status, server.Message(err))
+	writeProblem(&ctx.Response, status, server.Message(err))
 }
 
-func writeProblem(ctx *fasthttp.RequestCtx, status int, detail string) {
+func writeProblem(reply *fasthttp.Response, status int, detail string) {
 	switch status {
 	case http.StatusServiceUnavailable:
-		ctx.Response.Header.Set("Retry-After", retryAfter)
+		reply.Header.Set("Retry-After", retryAfter)
 	case http.StatusUnauthorized:
-		ctx.Response.Header.Set("WWW-Authenticate", `Bearer realm="firn"`)
+		reply.Header.Set("WWW-Authenticate", `Bearer realm="firn"`)
 		detail += ": send one as Authorization: Bearer TOKEN"
 	}
-	ctx.SetStatusCode(status)
-	ctx.SetContentType(problemType)
-	ctx.SetBody(problem(status, detail))
+	reply.SetStatusCode(status)
+	reply.Header.SetContentType(problemType)
+	reply.SetBody(problem(status, detail))
 }
 
 // unreadable answers a request that fasthttp gave up on. Its connection is then
@@ -87,9 +87,14 @@ func (f *front) unreadable(ctx *fasthttp.RequestCtx, cause error) {
 	f.fail(ctx, err)
 }
 
-// busyReply returns the whole reply to a connection past the limit.
-func busyReply() string {
-	body := problem(http.StatusServiceUnavailable, "the server has too many connections")
-	return fmt.Sprintf("HTTP/1.1 503 Service Unavailable\r\nContent-Type: %s\r\nContent-Length: %d\r\n"+
-		"Cache-Control: no-store\r\nRetry-After: %s\r\nConnection: close\r\n\r\n%s", problemType, len(body), retryAfter, body)
+// lastReply returns the whole of a problem, for a connection that fasthttp does not answer.
+func lastReply(status int, detail string) string {
+	var reply fasthttp.Response
+	reply.Header.SetCanonical(cacheControl, noStore)
+	reply.SetConnectionClose()
+	writeProblem(&reply, status, detail)
+	// Less the date, since the text may be kept.
+	return dateLine.ReplaceAllString(reply.String(), "")
 }
+
+var dateLine = regexp.MustCompile(`(?m)^Date: .*\n`)

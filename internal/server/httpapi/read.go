@@ -101,9 +101,9 @@ func (f *front) ready(ctx *fasthttp.RequestCtx, _ query) error {
 	case err == nil:
 		reply(ctx, textType, []byte("ready\n"))
 	case f.admit(ctx, private) == nil:
-		writeProblem(ctx, http.StatusServiceUnavailable, server.Message(err))
+		writeProblem(&ctx.Response, http.StatusServiceUnavailable, server.Message(err))
 	default:
-		writeProblem(ctx, http.StatusServiceUnavailable, "the server is not ready")
+		writeProblem(&ctx.Response, http.StatusServiceUnavailable, "the server is not ready")
 	}
 	return nil
 }

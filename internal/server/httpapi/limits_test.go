@@ -1,0 +1,122 @@
+package httpapi_test
+
+import (
+	"io"
+	"net"
+	"strings"
+	"testing"
+
+	"github.com/firn-id/firn/internal/testenv/serveenv"
+)
+
+func TestBadRequestsCostOnlyTheirConnection(t *testing.T) {
+	t.Parallel()
+	s := serveenv.Start(t)
+	address := s.Addr("http")
+	bystander, stalled, silent := dial(t, address), dial(t, address), dial(t, address)
+	bystander.expect(request("GET /v1/id"), 200, "")
+	must(io.WriteString(stalled, "GET /v1/id HTTP/1.1\r\nHo"))
+
+	megabyte := strings.Repeat("x", 1<<20)
+	for text, status := range map[string]int{
+		request("POST /v1/id", "Content-Length: 8000000000") + megabyte:                                       413,
+		request("POST /v1/id", "Content-Length: 8000000000", "Content-Type: multipart/form-data; boundary=x"): 413,
+		request("POST /v1/id", "Transfer-Encoding: chunked") + "1ffffffff\r\n":                                413,
+		request("GET /v1/id", "Cookie: "+megabyte):                                                            431,
+		request("GET /" + megabyte):                                                                           431,
+		request("POST /v1/id", "Content-Length: -1"):                                                          400,
+		"*1\r\n$4\r\nPING\r\n\r\n":                                                                            400,
+	} {
+		for range 20 {
+			c := dial(t, address)
+			if r := c.expect(text, status, `"status":`); !r.last || r.header.Get("Content-Type") != "application/problem+json" {
+				t.Errorf("%.60q: %+v", text, r)
+			}
+			_ = c.Close()
+		}
+	}
+	if !testing.Short() {
+		stalled.expect("", 408, "to arrive")
+		if _, err := silent.Read(make([]byte, 1)); err != io.EOF {
+			t.Errorf("a silent connection got %v", err)
+		}
+	}
+	bystander.expect(request("GET /v1/id"), 200, "")
+	expectMemory(t, s, 64)
+}
+
+func TestConnectionLimit(t *testing.T) {
+	t.Parallel()
+	s := serveenv.Launch(t, "--max-connections", "2")
+	first, second := dial(t, s.Addr("http")), dial(t, s.Addr("http"))
+	dial(t, s.Addr("http")).expect("", 503, "too many connections")
+	first.expect(request("GET /metrics"), 200, `firn_connections_refused_total{protocol="http"} 1`)
+	_ = second.Close()
+	await(t, s, "/healthz", 200, "")
+}
+
+func TestIdleConnections(t *testing.T) {
+	if testing.Short() {
+		t.Skip("-short: opens 10,000 connections")
+	}
+	t.Parallel()
+	s := serveenv.Start(t)
+	address := s.Addr("http")
+	first := dial(t, address)
+	first.expect(request("GET /v1/id"), 200, "")
+	for range 9999 {
+		dial(t, address).expect(request("GET /v1/ids?count=200"), 200, "")
+	}
+	first.expect(request("GET /metrics"), 200, `firn_connections{protocol="http"} 10000`)
+	expectMemory(t, s, 192)
+	if status := s.Stop(); status != 0 {
+		t.Errorf("exit status %d", status)
+	}
+}
+
+func TestClientsThatNeverRead(t *testing.T) {
+	if testing.Short() {
+		t.Skip("-short: waits for slow clients to be dropped")
+	}
+	t.Parallel()
+	s := serveenv.Start(t)
+	var deaf []*client
+	for range 200 { // they ask for 4 GB
+		c := dial(t, s.Addr("http"))
+		_ = c.Conn.(*net.TCPConn).SetReadBuffer(4096)
+		must(io.WriteString(c, strings.Repeat(request("GET /v1/ids?count=100000"), 10)))
+		deaf = append(deaf, c)
+	}
+	await(t, s, "/v1/ids?count=100000", 503, "too many large batches")
+	c := dial(t, s.Addr("http"))
+	c.expect(request("GET /v1/id"), 200, "")
+	c.expect(request("GET /v1/ids?count=1000"), 200, "")
+	expectMemory(t, s, 128)
+
+	// Failed writes give their memory back.
+	for _, c := range deaf {
+		_ = c.Close()
+	}
+	await(t, s, "/v1/ids?count=100000", 200, "")
+}
+
+func TestSlowReaderIsDropped(t *testing.T) {
+	if testing.Short() {
+		t.Skip("-short: waits for a slow client to be dropped")
+	}
+	t.Parallel()
+	s := serveenv.Start(t)
+	c := dial(t, s.Addr("http"))
+	c.expect(request("GET /v1/id"), 200, "")
+	must(io.WriteString(c, strings.Repeat(request("GET /v1/ids?count=100000"), 100)))
+	await(t, s, "/metrics", 200, `firn_connections{protocol="http"} 1`+"\n")
+}
+
+func expectMemory(t *testing.T, s *serveenv.Server, capMiB float64) {
+	t.Helper()
+	peak := s.PeakMiB()
+	t.Logf("peak memory %.0f MiB", peak)
+	if peak > capMiB {
+		t.Errorf("that is over %v MiB", capMiB)
+	}
+}

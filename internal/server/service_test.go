@@ -1,0 +1,335 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/firn-id/firn"
+	"github.com/firn-id/firn/internal/testenv"
+	"github.com/firn-id/firn/internal/testenv/serveenv"
+	"github.com/firn-id/firn/order"
+	"github.com/firn-id/firn/store"
+	"github.com/firn-id/firn/store/memory"
+)
+
+var quiet = slog.New(slog.DiscardHandler)
+
+func ids(opts firn.Options) Spec {
+	opts.Logger = quiet
+	return Spec{IDs: &opts}
+}
+
+func orders(opts order.Options) Spec {
+	opts.Logger = quiet
+	return Spec{Orders: &opts}
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func layout(spec string) firn.Layout {
+	return must(firn.ParseLayout(spec, time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), 0))
+}
+
+func open(t *testing.T, st store.Store, spec Spec) *Namespace {
+	t.Helper()
+	s := must(New(Config{Store: st, Namespaces: []Spec{spec}, Logger: quiet}))
+	if err := s.Open(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(s.Close)
+	return must(s.Namespace(""))
+}
+
+func expectClass(t *testing.T, err error, class Class, text string) {
+	t.Helper()
+	if err == nil || ClassOf(err) != class || !strings.Contains(Message(err), text) {
+		t.Errorf("got %v; want %v with %q", err, class, text)
+	}
+}
+
+func TestLifecycle(t *testing.T) {
+	t.Parallel()
+	s := must(New(Config{Store: memory.New(), Namespaces: []Spec{ids(firn.Options{Namespace: "a"}), orders(order.Options{})}}))
+	_, err := s.Namespace("")
+	expectClass(t, err, BadRequest, "use one of a, orders")
+	_, err = s.Namespace("b\r\n")
+	expectClass(t, err, UnknownNamespace, `"b\r\n"`)
+
+	n := must(s.Namespace("a"))
+	_, err = n.Issue(t.Context(), 1, nil)
+	expectClass(t, err, Unavailable, "starting")
+	expectClass(t, s.Ready(), Unavailable, "starting")
+	if err := errors.Join(s.Open(t.Context()), s.Ready()); err != nil {
+		t.Fatal(err)
+	}
+	for _, count := range []int{1, 2, smallCount + 1, mediumCount + 1, MaxCount, 3} {
+		b := must(n.Issue(t.Context(), count, nil))
+		if b.Len() != count || !slices.IsSorted(b.IDs) || len(slices.Compact(slices.Clone(b.IDs))) != count || b.IDs[0] == 0 {
+			t.Errorf("a batch of %d is short, or does not increase", count)
+		}
+		if text := b.AppendJoined(b.Buf, firn.Decimal, "12345678"); cap(text) != cap(b.Buf) {
+			t.Errorf("the reply to %d outgrew its buffer", count)
+		}
+		_ = b.Close()
+	}
+	for _, count := range []int{-1, 0, MaxCount + 1} {
+		_, err = n.Issue(t.Context(), count, nil)
+		expectClass(t, err, BadRequest, "from 1 to 100000")
+	}
+	s.Close()
+	_, err = n.Issue(t.Context(), 1, nil)
+	expectClass(t, err, Unavailable, "closed")
+	expectClass(t, s.Ready(), Unavailable, "closed")
+}
+
+func TestTags(t *testing.T) {
+	t.Parallel()
+	l := layout("time:41,tag.a:2,tag.b:2,worker:6,sequence:12")
+	n := open(t, memory.New(), ids(firn.Options{Layout: l, Tags: firn.Values{"b": 3}}))
+	// Batches are reused, and must not keep the tags of their last request.
+	for _, c := range []struct {
+		tags []Tag
+		a, b int64
+		err  string
+	}{
+		{tags: []Tag{{"a", 1}}, a: 1, b: 3},
+		{tags: []Tag{{"a", 2}}, a: 2, b: 3},
+		{err: `tag "a" has no value`},
+		{tags: []Tag{{"b", 0}, {"a", 2}}, a: 2, b: 0},
+		{tags: []Tag{{"a", 4}}, err: "use 0 to 3"},
+		{tags: []Tag{{"a", 4}}, err: "use 0 to 3"},
+		{tags: []Tag{{"a", 1}, {"a", 1}}, err: "twice"},
+		{tags: []Tag{{"a", 1}, {"c", 1}}, err: `unknown tag "c"`},
+		{tags: []Tag{{"a", 2}}, a: 2, b: 3},
+	} {
+		b, err := n.Issue(t.Context(), 1, c.tags)
+		if c.err != "" {
+			expectClass(t, err, BadRequest, c.err)
+			continue
+		}
+		if fields := must(l.Decode(must(b, err).IDs[0])).Fields; fields["a"] != c.a || fields["b"] != c.b {
+			t.Errorf("%v gave %v", c.tags, fields)
+		}
+		_ = b.Close()
+	}
+}
+
+// Not parallel, as AllocsPerRun requires. Its rounding down hides the batches
+// that a pool drops under the race detector only if those are rare, so it
+// takes the best of many runs.
+func TestOneIDAllocatesNothing(t *testing.T) {
+	s := must(New(Config{Store: memory.New(), Namespaces: []Spec{ids(firn.Options{Layout: layout("time:41,tag.a:4,worker:6,sequence:12")})}}))
+	if err := s.Open(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	name, tag, value, least := []byte("default"), []byte("a"), []byte("7"), 100.0
+	for range 100 {
+		least = min(least, testing.AllocsPerRun(1, func() {
+			n := must(s.Namespace(string(name)))
+			b := must(n.Issue(context.Background(), 1, []Tag{must(n.ParseTag(tag, value))}))
+			b.Append(b.Buf, 0, firn.Decimal)
+			_ = b.Close()
+		}))
+	}
+	if least != 0 {
+		t.Errorf("%v allocations", least)
+	}
+}
+
+func TestSlowNamespaceRefusesWhatItCannotFinish(t *testing.T) {
+	s := must(New(Config{Namespaces: []Spec{orders(order.Options{Template: "{time:yyMMddHHmmss}{worker:1}{sequence:2}", MaxLanes: 2})}}))
+	_, err := must(s.Namespace("")).Issue(t.Context(), 6001, nil)
+	expectClass(t, err, BadRequest, "from 1 to 6000")
+}
+
+func TestBatchesShareBoundedMemory(t *testing.T) {
+	t.Parallel()
+	n := open(t, memory.New(), ids(firn.Options{}))
+	var held []*Batch
+	var bytes int
+	for range largeBytes / n.batchBytes(sizeClasses-1) {
+		b := must(n.Issue(t.Context(), MaxCount, nil))
+		held, bytes = append(held, b), bytes+cap(b.Buf)+8*cap(b.IDs)
+	}
+	if bytes > largeBytes || bytes < largeBytes/2 {
+		t.Errorf("the batches hold %d bytes", bytes)
+	}
+	_, err := n.Issue(t.Context(), MaxCount, nil)
+	expectClass(t, err, Unavailable, "too many large batches")
+	_ = must(n.Issue(t.Context(), 1, nil)).Close()
+	_ = must(n.Issue(t.Context(), mediumCount, nil)).Close()
+
+	_ = held[0].Close()
+	_, err = n.Issue(t.Context(), MaxCount, []Tag{{"x", 1}}) // a failure gives its memory back too
+	expectClass(t, err, BadRequest, "unknown tag")
+	_ = must(n.Issue(t.Context(), MaxCount, nil)).Close()
+}
+
+// While large batches use up every tick, a caller who asks for one value at a
+// time gets several in one tick. Starved, it would get one a tick at best.
+func TestLargeBatchesDoNotStarveOthers(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		spec Spec
+		hog  int
+	}{
+		"orders": {spec: orders(order.Options{MaxLanes: 1}), hog: 30_000},
+		"IDs":    {spec: ids(firn.Options{Layout: layout("time:41,worker:8,sequence:4"), MaxLanes: 1}), hog: 50_000},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			n := open(t, memory.New(), c.spec)
+			ctx, cancel := context.WithCancel(t.Context())
+			var hogs sync.WaitGroup
+			defer hogs.Wait()
+			defer cancel()
+			var finished atomic.Int32
+			for range 12 {
+				hogs.Go(func() {
+					if b, err := n.Issue(ctx, c.hog, nil); err == nil {
+						finished.Add(1)
+						_ = b.Close()
+					}
+				})
+			}
+			testenv.Eventually(t, "a tick to be used up", func() error {
+				if n.Status().Waits == 0 {
+					return errors.New("no caller has waited")
+				}
+				return nil
+			})
+			for range 60 {
+				_ = must(n.Issue(ctx, 1, nil)).Close()
+				time.Sleep(time.Millisecond)
+			}
+			_ = must(n.Issue(ctx, n.gate.small+1, nil)).Close()
+			if finished.Load() > 0 {
+				t.Errorf("%d large batches finished ahead of the small requests", finished.Load())
+			}
+		})
+	}
+}
+
+func TestBatchesOfOrdersStillWinLanes(t *testing.T) {
+	t.Parallel()
+	n := open(t, memory.New(), orders(order.Options{}))
+	b := must(n.Issue(t.Context(), MaxCount, nil))
+	defer b.Close() //nolint:errcheck // never fails
+	workers := map[string]bool{}
+	for i, number := range b.Numbers {
+		workers[number[15:17]] = true
+		if i > 0 && number <= b.Numbers[i-1] {
+			t.Fatalf("%s follows %s", number, b.Numbers[i-1])
+		}
+	}
+	if len(workers) < 2 {
+		t.Errorf("the batch used only worker %v", workers)
+	}
+}
+
+func TestGateKeepsHalfOfALongTick(t *testing.T) {
+	lanes := 1
+	g := newGate(time.UnixMilli(0), time.Second, 10_000, func() int { return lanes })
+	for _, step := range []struct {
+		nowMs, count, lanes, waitMs int64
+	}{
+		{1100, 5000, 1, 0}, {1100, 1, 1, 850}, {1950, 5000, 1, 0},
+		{2000, 5000, 2, 0}, {2000, 1, 2, 950}, // the new lane does not count yet
+		{3000, 10_000, 2, 0}, {3000, 1, 2, 950},
+	} {
+		lanes = int(step.lanes)
+		if wait := g.take(step.nowMs, step.count); wait.Milliseconds() != step.waitMs {
+			t.Errorf("%+v: waits %v", step, wait)
+		}
+	}
+}
+
+// stuckStore counts reads, which block until it is freed.
+type stuckStore struct {
+	store.Store
+	reads atomic.Int32
+	freed chan struct{}
+}
+
+func (s *stuckStore) Read(ctx context.Context, namespace string, keys ...string) (store.Table, error) {
+	s.reads.Add(1)
+	<-s.freed
+	return s.Store.Read(context.WithoutCancel(ctx), namespace, keys...)
+}
+
+func TestWorkersSparesTheStore(t *testing.T) {
+	st := &stuckStore{Store: memory.New(), freed: make(chan struct{})}
+	n := must(must(New(Config{Store: st, Namespaces: []Spec{ids(firn.Options{})}})).Namespace(""))
+	for range 10 {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
+		_, err := n.Workers(ctx, 0)
+		cancel()
+		expectClass(t, err, Unavailable, "has not answered")
+	}
+	close(st.freed)
+	must(n.Workers(t.Context(), time.Hour))
+	must(n.Workers(t.Context(), time.Hour))
+	if st.reads.Load() != 1 {
+		t.Errorf("%d reads", st.reads.Load())
+	}
+	if must(n.Workers(t.Context(), -1)); st.reads.Load() != 2 {
+		t.Error("an old reading was kept")
+	}
+}
+
+func TestTokens(t *testing.T) {
+	path := serveenv.WriteFile(t, "\ufeff# ours\r\n old \r\n\r\nkept")
+	tokens := must(LoadTokens(path))
+	old, kept := must(tokens.Check([]byte("old"))), must(tokens.Check(Bearer([]byte("bEARER  kept"))))
+	for _, wrong := range []string{"", "ol", "old ", "OLD", "# ours"} {
+		_, err := tokens.Check([]byte(wrong))
+		expectClass(t, err, Unauthenticated, "token")
+	}
+	expectClass(t, tokens.Recheck(new(Grant)), Unauthenticated, "needs a token")
+
+	rewrite := func(text string) error { return errors.Join(os.WriteFile(path, []byte(text), 0o600), tokens.reload()) }
+	for _, bad := range []string{"", "# none\n", "secret two\n", "secreté", strings.Repeat("secret", 400)} {
+		if err := rewrite(bad); err == nil || strings.Contains(err.Error(), "secret") || tokens.Recheck(&old) != nil {
+			t.Errorf("%.20q: %v", bad, err)
+		}
+	}
+	if err := errors.Join(rewrite("kept\nnew\n"), tokens.Recheck(&kept)); err != nil {
+		t.Error(err)
+	}
+	for range 2 {
+		expectClass(t, tokens.Recheck(&old), Unauthenticated, "token")
+	}
+	if err := (*Tokens)(nil).Recheck(new(Grant)); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestParseAddress(t *testing.T) {
+	for text, want := range map[string]bool{
+		"127.0.0.1:0": true, "127.9.9.9:80": true, "[::1]:80": true, "LocalHost:80": true,
+		":80": false, "0.0.0.0:80": false, "[::]:80": false, "192.0.2.1:80": false, "localhost.example:80": false,
+	} {
+		if _, loopback, err := ParseAddress(text); err != nil || loopback != want {
+			t.Errorf("%s: %v, %v", text, loopback, err)
+		}
+	}
+	for _, text := range []string{"7480", "127.0.0.1", "127.0.0.1:", "127.0.0.1:65536", "http://127.0.0.1:80"} {
+		if _, _, err := ParseAddress(text); err == nil {
+			t.Errorf("%s passed", text)
+		}
+	}
+}
