@@ -1,6 +1,7 @@
 package httpapi_test
 
 import (
+	"errors"
 	"io"
 	"net"
 	"strings"
@@ -37,7 +38,7 @@ func TestBadRequestsCostOnlyTheirConnection(t *testing.T) {
 	}
 	if !testing.Short() {
 		stalled.expect("", 408, "to arrive")
-		if _, err := silent.Read(make([]byte, 1)); err != io.EOF {
+		if _, err := silent.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
 			t.Errorf("a silent connection got %v", err)
 		}
 	}
