@@ -6,6 +6,7 @@ import (
 	"iter"
 	"math/bits"
 	"math/rand/v2"
+	"runtime/debug"
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/inspect"
@@ -111,6 +112,7 @@ func (l *list) groupByHash(ctx context.Context, visit visitor) error {
 	for i := range len(ends) - 1 {
 		ends[i+1] += ends[i]
 	}
+	debug.FreeOSMemory() // reading quoted rows leaves as much garbage as there are IDs
 	dealt := make([]firn.ID, l.len)
 	for _, c := range l.chunks {
 		if ctx.Err() != nil {

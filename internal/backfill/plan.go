@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// MaxRows take up to 10 GB of memory.
-	MaxRows = 200_000_000
+	// MaxRows take about 10 GB of memory.
+	MaxRows = 100_000_000
 	// checkEvery rows take a few milliseconds, so Ctrl-C is noticed at once.
 	checkEvery = 1 << 16
 )
