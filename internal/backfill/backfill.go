@@ -10,7 +10,6 @@ import (
 	"hash/crc32"
 	"io"
 	"log/slog"
-	"strings"
 	"time"
 
 	"github.com/firn-id/firn"
@@ -18,6 +17,7 @@ import (
 	"github.com/firn-id/firn/internal/engine/lease"
 	"github.com/firn-id/firn/internal/engine/mint"
 	"github.com/firn-id/firn/internal/inspect"
+	"github.com/firn-id/firn/internal/named"
 	"github.com/firn-id/firn/internal/quote"
 	"github.com/firn-id/firn/internal/rows"
 	"github.com/firn-id/firn/internal/timetext"
@@ -129,16 +129,16 @@ func (j *Job) plan() (*plan, error) {
 }
 
 func (j *Job) note(ctx context.Context, p *plan) error {
-	var fixed []string
+	var fixed []named.Limit
 	for _, f := range j.Layout.Fields() {
 		if f.Kind == firn.FixedField {
-			fixed = append(fixed, fmt.Sprintf("%s=%d", f.Name, j.Set[f.Name]))
+			fixed = append(fixed, named.Limit{Name: f.Name})
 		}
 	}
 	epochMs, tickMs := j.Layout.Epoch().UnixMilli(), j.Layout.Tick().Milliseconds()
 	cfg := engine.Config{
 		Shape:  mint.Shape{EpochMs: epochMs, TickMs: tickMs, EndTick: (j.Layout.End().UnixMilli() - epochMs) / tickMs},
-		Layout: j.Layout.Spec(), Workers: inspect.FieldOf(j.Layout, firn.WorkerField).Max() + 1, Fixed: strings.Join(fixed, ","),
+		Layout: j.Layout.Spec(), Workers: inspect.FieldOf(j.Layout, firn.WorkerField).Max() + 1, Fixed: named.Key(fixed, j.Set),
 		Namespace: j.Namespace, Logger: j.Logger,
 	}
 	return engine.NoteBackfill(ctx, j.Store, cfg, lease.Backfill{

@@ -159,7 +159,7 @@ func (c *Config) workerSets() (allowed, excluded lease.Set, err error) {
 		return nil, nil, fmt.Errorf("exclude-workers takes %d bytes, and %d is the limit: use fewer, wider ranges", n, maxExcludeBytes)
 	}
 	if len(allowed.Pool(excluded)) == 0 {
-		return nil, nil, fmt.Errorf("exclude-workers covers all of workers %v: leave at least one", allowed)
+		return nil, nil, fmt.Errorf("exclude-workers covers every worker that this node may claim (%v): leave at least one", allowed)
 	}
 	return allowed, excluded, nil
 }

@@ -24,7 +24,7 @@ func TestDecoderAgreesWithDecode(t *testing.T) {
 			} else if err != nil {
 				continue
 			}
-			if got, want := string(AppendTime([]byte("x"), d.Time(id).In(zone))), "x"+parts.Time.In(zone).Format(timeFormat); got != want {
+			if got, want := string(AppendTime([]byte("x"), d.Time(id).In(zone))), "x"+parts.Time.In(zone).Format("2006-01-02T15:04:05.000Z07:00"); got != want {
 				t.Errorf("%v, %d: got %s, want %s", layout, id, got, want)
 			}
 			for _, f := range layout.Fields()[1:] {

@@ -9,9 +9,6 @@ import (
 	"github.com/firn-id/firn"
 )
 
-// timeFormat is RFC 3339 with a fixed width, so that lines align.
-const timeFormat = "2006-01-02T15:04:05.000Z07:00"
-
 // Renderer describes the IDs of one layout. It is safe for concurrent use.
 type Renderer struct {
 	Decoder

@@ -33,7 +33,7 @@ func (r *OrderRenderer) AppendJSON(dst []byte, number string) ([]byte, error) {
 	dst = append(append(dst, `{"id":"`...), number...)
 	dst = append(append(dst, `","template":"`...), r.template.String()...)
 	dst = append(append(dst, `","zone":"`...), r.template.Zone().String()...)
-	dst = parts.Time.AppendFormat(append(dst, `","time":"`...), timeFormat)
+	dst = AppendTime(append(dst, `","time":"`...), parts.Time)
 	dst = strconv.AppendInt(append(dst, `","unix_ms":`...), parts.Time.UnixMilli(), 10)
 	separator := `,"fields":{"`
 	for _, f := range r.fields {
@@ -52,7 +52,7 @@ func (r *OrderRenderer) AppendText(dst []byte, number string) ([]byte, error) {
 		return dst, err
 	}
 	dst = append(append(append(dst, number...), " zone="...), r.template.Zone().String()...)
-	dst = parts.Time.AppendFormat(append(dst, " time="...), timeFormat)
+	dst = AppendTime(append(dst, " time="...), parts.Time)
 	for _, f := range r.fields {
 		dst = append(append(append(dst, ' '), f.Name...), '=')
 		dst = strconv.AppendInt(dst, value(parts, f), 10)
