@@ -1,0 +1,162 @@
+package client_test
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/firn-id/firn/client"
+	"github.com/firn-id/firn/internal/testenv"
+)
+
+const token = "s3cret-token-of-the-tests"
+
+const namespaces = `{"namespaces":[
+	{"name":"default","kind":"ids","spec":"%s","tick_ms":1,"max_count":500,"fields":[
+		{"name":"line","kind":"tag","max":"31","value":"0"},{"name":"sequence","kind":"sequence","max":"4095"}]},
+	{"name":"orders","kind":"orders","tick_ms":1000,"max_count":100000,"fields":[{"name":"sequence","kind":"sequence","max":"9999"}]}]}`
+
+// fake is a server that counts up, until a test gives it something else to do.
+type fake struct {
+	*httptest.Server
+	last     *atomic.Int64 // shared by a fleet
+	requests atomic.Int64  // for IDs
+	unready  atomic.Bool
+	spec     atomic.Value
+	instead  atomic.Pointer[http.HandlerFunc]
+}
+
+func newFakes(t *testing.T, n int) (fakes []*fake, urls []string) {
+	last := new(atomic.Int64)
+	for range n {
+		f := &fake{last: last}
+		f.spec.Store("usual")
+		f.Server = httptest.NewServer(f)
+		t.Cleanup(f.Close)
+		fakes, urls = append(fakes, f), append(urls, f.URL)
+	}
+	return fakes, urls
+}
+
+func (f *fake) answer(h http.HandlerFunc) { f.instead.Store(&h) }
+
+func (f *fake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	switch r.Method + " " + r.URL.Path {
+	case "GET /v1/namespaces":
+		fmt.Fprintf(w, namespaces, f.spec.Load())
+	case "GET /readyz":
+		if f.unready.Load() {
+			problem(503, "not ready")(w, r)
+		}
+	case "POST /v1/ids":
+		f.requests.Add(1)
+		if h := f.instead.Load(); h != nil && *h != nil {
+			(*h)(w, r)
+		} else {
+			f.issue(w, r)
+		}
+	default:
+		http.NotFound(w, r)
+	}
+}
+
+func (f *fake) issue(w http.ResponseWriter, r *http.Request) {
+	count, _ := strconv.ParseInt(r.FormValue("count"), 10, 64)
+	format := "N%020d\n"
+	if r.FormValue("namespace") == "default" {
+		if format = "%d\n"; count > 500 {
+			problem(400, "count is too large")(w, r)
+			return
+		}
+	}
+	var body strings.Builder
+	for id, i := f.last.Add(count)-count, int64(1); i <= count; i++ {
+		fmt.Fprintf(&body, format, id+i)
+	}
+	text(body.String())(w, r)
+}
+
+// hold makes each request for IDs announce its count, and wait for a release.
+func (f *fake) hold() (arrived chan string, release chan struct{}) {
+	arrived, release = make(chan string, 100), make(chan struct{})
+	f.answer(func(w http.ResponseWriter, r *http.Request) {
+		arrived <- r.FormValue("count")
+		select {
+		case <-release:
+			f.issue(w, r)
+		case <-r.Context().Done():
+		}
+	})
+	return arrived, release
+}
+
+func text(body string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		fmt.Fprint(w, body)
+	}
+}
+
+func problem(status int, detail string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/problem+json")
+		w.WriteHeader(status)
+		fmt.Fprintf(w, `{"detail":%q}`, detail)
+	}
+}
+
+// raw answers with these bytes, and closes the connection.
+func raw(bytes string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		if c, _, err := http.NewResponseController(w).Hijack(); err == nil {
+			fmt.Fprint(c, bytes)
+			_ = c.Close()
+		}
+	}
+}
+
+func dialWith[C interface{ Close() error }](t *testing.T, dial func(context.Context, []string, client.Options) (C, error), servers []string, opts client.Options) C {
+	t.Helper()
+	opts.Logger = slog.New(slog.DiscardHandler)
+	c, err := dial(t.Context(), servers, opts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = c.Close() })
+	return c
+}
+
+func dial(t *testing.T, servers []string, opts client.Options) *client.IDs {
+	t.Helper()
+	return dialWith(t, client.Dial, servers, opts)
+}
+
+// brief makes a request fail after one round of tries.
+var brief = client.Options{Wait: time.Nanosecond, Token: token}
+
+func inUse(t *testing.T, c interface{ Server() string }, fakes []*fake) *fake {
+	for _, f := range fakes {
+		if f.URL == c.Server() {
+			return f
+		}
+	}
+	t.Fatalf("the client uses %s", c.Server())
+	return nil
+}
+
+func await(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	testenv.Eventually(t, what, func() error {
+		if !done() {
+			return fmt.Errorf("not yet")
+		}
+		return nil
+	})
+}

@@ -1,0 +1,115 @@
+package client_test
+
+import (
+	"errors"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/firn-id/firn"
+	"github.com/firn-id/firn/client"
+)
+
+func TestBadReplies(t *testing.T) {
+	t.Parallel()
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a redirect was followed") }))
+	t.Cleanup(elsewhere.Close)
+	const ok = "HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\n"
+	for name, handler := range map[string]http.HandlerFunc{
+		"empty":        text(""),
+		"too few":      text("11\n"),
+		"too many":     text("11\n12\n13\n"),
+		"repeated":     text("11\n11\n"),
+		"zero":         text("0\n11\n"),
+		"negative":     text("-11\n12\n"),
+		"rounded":      text("1.75774E+18\n12\n"),
+		"too large":    text("11\n9223372036854775808\n"),
+		"the token":    text(token + "\n" + token + "\n"),
+		"endless":      text(strings.Repeat("1", 17<<20)),
+		"a page":       raw("HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n11\n12\n"),
+		"cut":          raw(ok + "Content-Length: 9\r\n\r\n11\n12\n"),
+		"cut in an ID": raw(ok + "\r\n11\n12"),
+		"not HTTP":     raw("-ERR unknown command " + token + "\r\n"),
+		"not found":    http.NotFound,
+		"redirect":     http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect).ServeHTTP,
+	} {
+		t.Run(name, func(t *testing.T) {
+			fakes, urls := newFakes(t, 1)
+			c := dial(t, urls, brief)
+			fakes[0].answer(handler)
+			ids := []firn.ID{7, 7}
+			err := c.Fill(t.Context(), ids)
+			if !errors.Is(err, client.ErrBadReply) || strings.Contains(err.Error(), token) || !slices.Equal(ids, []firn.ID{0, 0}) {
+				t.Fatalf("got %v, %v", ids, err)
+			}
+			fakes[0].answer(nil)
+			if id, err := c.Next(t.Context()); id != 1 || err != nil {
+				t.Errorf("the next call got %v, %v", id, err)
+			}
+		})
+	}
+}
+
+func TestBadOrderNumbers(t *testing.T) {
+	t.Parallel()
+	fakes, urls := newFakes(t, 1)
+	c := dialWith(t, client.DialOrders, urls, brief)
+	for _, body := range []string{"\n\n", "NO\nOK\n", "N202701020304051\nN20270102030405\n", "N202701020304051\r\nN202701020304052\r\n"} {
+		fakes[0].answer(text(body))
+		if err := c.Fill(t.Context(), make([]string, 2)); !errors.Is(err, client.ErrBadReply) {
+			t.Errorf("%q gave %v", body, err)
+		}
+	}
+}
+
+func TestReplayedReply(t *testing.T) {
+	t.Parallel()
+	fakes, urls := newFakes(t, 1)
+	c := dial(t, urls, brief)
+	fakes[0].answer(text("11\n"))
+	if id, err := c.Next(t.Context()); id != 11 || err != nil {
+		t.Fatal(id, err)
+	}
+	if id, err := c.Next(t.Context()); id != 0 || !errors.Is(err, client.ErrBadReply) {
+		t.Errorf("got %v, %v", id, err)
+	}
+}
+
+func TestReplyNotAskedFor(t *testing.T) {
+	t.Parallel()
+	fakes, urls := newFakes(t, 1)
+	c := dial(t, urls, brief)
+	const reply = "HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nContent-Length: 3\r\n\r\n"
+	fakes[0].answer(raw(reply + "11\n" + reply + "12\n"))
+	if id, err := c.Next(t.Context()); id != 11 || err != nil {
+		t.Fatal(id, err)
+	}
+	fakes[0].answer(nil)
+	if id, err := c.Next(t.Context()); id != 1 || err != nil {
+		t.Errorf("got %v, %v", id, err)
+	}
+}
+
+func TestForeignServer(t *testing.T) {
+	t.Parallel()
+	for _, body := range []string{"12345\n", "{}", `{"namespaces":[null]}`, `{"namespaces":[{"name":"default","kind":"ids"}]}`} {
+		foreign := httptest.NewServer(text(body))
+		if _, err := client.Dial(t.Context(), []string{foreign.URL}, brief); !errors.Is(err, client.ErrBadReply) {
+			t.Errorf("%q gave %v", body, err)
+		}
+		foreign.Close()
+	}
+}
+
+func TestServerWithAnotherLayout(t *testing.T) {
+	t.Parallel()
+	fakes, urls := newFakes(t, 2)
+	fakes[0].spec.Store("other")
+	c := dial(t, urls, brief)
+	inUse(t, c, fakes).Close()
+	if id, err := c.Next(t.Context()); !errors.Is(err, firn.ErrMismatch) {
+		t.Errorf("got %v, %v", id, err)
+	}
+}
