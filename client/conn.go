@@ -55,15 +55,19 @@ type reply struct {
 }
 
 func connect(ctx context.Context, a address, timeout time.Duration) (*conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	dialing, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	dialer := &net.Dialer{KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: keepAlive, Interval: keepAlive, Count: 3}}
 	dial := dialer.DialContext
 	if a.tls != nil {
 		dial = (&tls.Dialer{NetDialer: dialer, Config: a.tls}).DialContext
 	}
-	nc, err := dial(ctx, "tcp", a.dial)
+	nc, err := dial(dialing, "tcp", a.dial)
 	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded) {
+		if deadline, ok := ctx.Deadline(); ok && !time.Now().Before(deadline) {
+			<-ctx.Done() // the dialer can be first to notice, and the server is not to blame
+			return nil, ctx.Err()
+		}
 		return nil, silence(timeout) // which must not pass for the end of the caller's context
 	} else if err != nil {
 		return nil, err

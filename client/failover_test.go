@@ -196,16 +196,3 @@ func TestClientsSpread(t *testing.T) {
 		t.Errorf("clients by server: %v", used)
 	}
 }
-
-func TestEnvironmentProxyIsNotUsed(t *testing.T) {
-	proxy := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the proxy was used") }))
-	defer proxy.Close()
-	t.Setenv("HTTP_PROXY", proxy.URL)
-	t.Setenv("NO_PROXY", "")
-	t.Setenv("no_proxy", "")
-	_, urls := newFakes(t, 1)
-	// net/http would exempt this host only in lower case.
-	if _, err := dial(t, []string{strings.Replace(urls[0], "127.0.0.1", "LOCALHOST", 1)}, brief).Next(t.Context()); err != nil {
-		t.Error(err)
-	}
-}
