@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 )
@@ -54,11 +53,4 @@ func execute(ctx context.Context, std *streams, args []string) error {
 		return usageErrorf("%w (see '%s --help')", err, cmd.CommandPath())
 	}
 	return err
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }
