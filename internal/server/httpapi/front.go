@@ -51,7 +51,7 @@ func newFront(s *server.Service, m *server.Meter, anyHost bool) *front {
 		Concurrency:       math.MaxInt32, // the listener has the limit
 		ReduceMemoryUsage: true,          // an idle connection holds no buffers
 
-		DisablePreParseMultipartForm: true, NoDefaultServerHeader: true, SecureErrorLogMessage: true,
+		LazyRequestTime: true, DisablePreParseMultipartForm: true, NoDefaultServerHeader: true, SecureErrorLogMessage: true,
 	}
 	return f
 }
