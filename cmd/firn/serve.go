@@ -86,6 +86,10 @@ func (c *serveCommand) run(ctx context.Context) error {
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
+	// Wrappers such as timeout(1) send SIGTERM twice, which must not cut a drain short.
+	repeats := make(chan os.Signal, 1)
+	signal.Notify(repeats, syscall.SIGTERM)
+	defer signal.Stop(repeats)
 
 	node := &c.namespace.node
 	if !node.flags.Changed("store") {

@@ -127,9 +127,8 @@ func TestTags(t *testing.T) {
 	}
 }
 
-// Not parallel, as AllocsPerRun requires. Its rounding down hides the batches
-// that a pool drops under the race detector only if those are rare, so it
-// takes the best of many runs.
+// It takes the best of many runs, since a pool drops some of its batches under
+// the race detector.
 func TestOneIDAllocatesNothing(t *testing.T) {
 	s := must(New(Config{Store: memory.New(), Namespaces: []Spec{ids(firn.Options{Layout: layout("time:41,tag.a:4,worker:6,sequence:12")})}}))
 	if err := s.Open(t.Context()); err != nil {
@@ -179,16 +178,16 @@ func TestBatchesShareBoundedMemory(t *testing.T) {
 	_ = must(n.Issue(t.Context(), MaxCount, nil)).Close()
 }
 
-// While large batches use up every tick, a caller who asks for one value at a
-// time gets several in one tick. Starved, it would get one a tick at best.
+// While batches use up every tick, a caller who asks for 100 values one at a time
+// is done before any of them. Queueing behind them for each, it would not be.
 func TestLargeBatchesDoNotStarveOthers(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
-		spec Spec
-		hog  int
+		spec        Spec
+		hogs, count int
 	}{
-		"orders": {spec: orders(order.Options{MaxLanes: 1}), hog: 30_000},
-		"IDs":    {spec: ids(firn.Options{Layout: layout("time:41,worker:8,sequence:4"), MaxLanes: 1}), hog: 50_000},
+		"orders": {spec: orders(order.Options{MaxLanes: 1}), hogs: 10, count: 30_000},
+		"IDs":    {spec: ids(firn.Options{Layout: layout("time:41,worker:8,sequence:4"), MaxLanes: 1}), hogs: 100, count: 1200},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -198,9 +197,9 @@ func TestLargeBatchesDoNotStarveOthers(t *testing.T) {
 			defer hogs.Wait()
 			defer cancel()
 			var finished atomic.Int32
-			for range 12 {
+			for range c.hogs {
 				hogs.Go(func() {
-					if b, err := n.Issue(ctx, c.hog, nil); err == nil {
+					if b, err := n.Issue(ctx, c.count, nil); err == nil {
 						finished.Add(1)
 						_ = b.Close()
 					}
@@ -212,7 +211,7 @@ func TestLargeBatchesDoNotStarveOthers(t *testing.T) {
 				}
 				return nil
 			})
-			for range 60 {
+			for range 100 {
 				_ = must(n.Issue(ctx, 1, nil)).Close()
 				time.Sleep(time.Millisecond)
 			}

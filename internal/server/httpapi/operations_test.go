@@ -123,6 +123,7 @@ func TestDrain(t *testing.T) {
 	busy.Wait()
 	s.Signal(syscall.SIGTERM)
 	s.Await("draining")
+	s.Signal(syscall.SIGTERM)
 	probe.expect(request("GET /readyz"), 503, "shutting down")
 	callers.Wait()
 	if status := s.Wait(); status != 0 {
