@@ -31,10 +31,16 @@ func newBackfillCommand(std *streams) *cobra.Command {
 		Short: "Give old rows IDs made from their own times",
 		Long: `Print a CSV file with an id column added, made from a column of past times.
 
-The worker must be one that the namespace excludes and that nothing has ever
-used. The store ties it to this file's times: a rerun gives the same IDs, and
-other input is refused. Every row is checked before anything is written.`,
-		Example: `  firn init --update --exclude-workers 1000
+You vouch that no writer outside firn has made IDs on this worker at these rows'
+times, or will. firn cannot check that, and would repeat such a writer's IDs.
+So do not take a worker that is excluded for an old generator's sake: exclude a
+fresh one, which "firn audit" does not find among your existing IDs.
+
+firn checks that the namespace excludes the worker, that no firn node has held
+it, and that no ID in the file itself shows it in use. The store then ties it to
+these rows, in this order: a rerun gives the same IDs, and other input is
+refused. Every row is checked before anything is written.`,
+		Example: `  firn init --exclude-workers 1000    # on a live namespace: --update, with the whole list
   firn backfill users.csv --column created_at --worker 1000 --zone UTC > with-ids.csv`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -45,7 +51,7 @@ other input is refused. Every row is checked before anything is written.`,
 	flags.SortFlags = false
 	addColumnFlag(cmd, &c.job.Column, "times")
 	// FIRN_WORKER is not read: it names the workers of generators.
-	flags.Var(parsed(&c.job.Worker, "W", parseWorker), "worker", "the worker to put in the IDs")
+	flags.Var(parsed(&c.job.Worker, "W", parseWorker), "worker", "the worker to put in the IDs: one that nothing else has used")
 	flags.StringVar(&c.job.IDColumn, "id-column", "id", "the `name` of the column to add")
 	addZoneFlag(cmd, &c.job.Times.Zone)
 	c.job.Times.Zone, flags.Lookup("zone").Usage = nil, "the zone of times that have no offset, such as UTC or Asia/Shanghai [$FIRN_ZONE]"
@@ -99,7 +105,7 @@ func (c *backfillCommand) run(ctx context.Context, name string) (err error) {
 		err = c.std.out.Flush()
 	}
 	if err == nil {
-		c.std.say(fmt.Sprintf("rows given an ID on worker %d: %d", job.Worker, n))
+		c.std.say(fmt.Sprintf("rows given an ID on worker %d: %d. By using them you vouch that no writer outside firn had this worker at those times, which firn cannot check: `firn audit` on your existing IDs must not list it", job.Worker, n))
 	}
 	return err
 }

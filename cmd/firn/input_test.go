@@ -54,7 +54,7 @@ func TestFileCommands(t *testing.T) {
 		{"backfill - --column at --worker 9" + at, "at\n2024-02-14 12:00\n", exitFailure, "", "line 2: time \"2024-02-14 12:00\": it has no offset"},
 		{"backfill - --column at --worker 1024" + at, "", exitUsage, "", "0 to 1023"},
 		{"backfill - --column at" + at, "", exitUsage, "", "worker"},
-		{"backfill - --column at --worker 9 --zone UTC" + at, "at\n2024-02-14 12:00\n", exitOK, "at,id\n2024-02-14 12:00,17577364437", ""},
+		{"backfill - --column at --worker 9 --zone UTC" + at, "at\n2024-02-14 12:00\n", exitOK, "at,id\n2024-02-14 12:00,17577364437", "you vouch"},
 		{"backfill - --column at --worker 9 --zone Asia/Tokyo" + at, "at\n2024-02-14 12:00\n", exitFailure, "", "has served a backfill"},
 	} {
 		t.Run("", func(t *testing.T) {

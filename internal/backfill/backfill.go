@@ -54,6 +54,9 @@ func (j Job) Run(ctx context.Context, w io.Writer) (int, error) {
 		p, err = j.plan()
 	}
 	if err == nil {
+		err = p.rivals.check()
+	}
+	if err == nil {
 		err = p.spread(ctx)
 	}
 	if err == nil {
@@ -100,6 +103,10 @@ func (j *Job) plan() (*plan, error) {
 	if file.Has(j.IDColumn) {
 		return nil, fmt.Errorf("the file already has a column %s: name the new one with --id-column", quote.Short(j.IDColumn))
 	}
+	for i, name := range file.OtherNames() {
+		p.digest.cell(i, []byte(name))
+	}
+	p.digest.end(0)
 	var ambiguous error
 	for ambiguous == nil || !j.Times.Settled() {
 		row, err := file.Next()
@@ -108,9 +115,12 @@ func (j *Job) plan() (*plan, error) {
 		} else if err != nil {
 			return nil, err
 		}
+		if len(row.Value) == 0 {
+			return nil, fmt.Errorf("line %d: the row's time is NULL or empty: give it one, as with COALESCE, or leave the row out of the export", row.Line)
+		}
 		at, err := j.Times.Parse(string(row.Value))
 		if err == nil {
-			err = p.add(at)
+			err = p.add(file.Reader, row.Line, at)
 		}
 		switch {
 		case errors.Is(err, timetext.ErrAmbiguous):
@@ -142,7 +152,7 @@ func (j *Job) note(ctx context.Context, p *plan) error {
 		Namespace: j.Namespace, Logger: j.Logger,
 	}
 	return engine.NoteBackfill(ctx, j.Store, cfg, lease.Backfill{
-		Worker: j.Worker, Digest: p.digest(), UntilMs: p.decoder.Time(p.largest).UnixMilli() + tickMs,
+		Worker: j.Worker, Digest: p.digest.String(), UntilMs: p.decoder.Time(p.largest).UnixMilli() + tickMs,
 	})
 }
 

@@ -89,12 +89,68 @@ func TestIDsAreAFunctionOfTheTimes(t *testing.T) {
 			t.Errorf("row %d decodes to %+v", i, parts)
 		}
 	}
-	resaved := "\ufeffAT;x\r\n14.02.2024 20:00:04.703+08;\r\n01.01.2023;\r\n14 Feb 2024 12:00:04.703;y\r\n"
+	resaved := "\ufeffNAME;AT;\r\n\"a\";14.02.2024 20:00:04.703+08;\r\n b ;\"01.01.2023\"\r\nc;14 Feb 2024 12:00:04.703;;\r\n"
 	if again := ids(t, j, resaved); fmt.Sprint(again) != fmt.Sprint(got) {
 		t.Errorf("the same times gave %v", again)
 	}
 	expectRefusal(t, j, sample+"d,2023-01-01\n", "has served a backfill")
 	expectRefusal(t, j, strings.Replace(sample, "703", "7031", 1), "has served a backfill")
+}
+
+func TestOtherRowsAreOtherInput(t *testing.T) {
+	const text = "a,b,at\nx,y,2024-01-01\n\"p,\nq\",,2024-01-01\n"
+	j := newJob(t, firn.Snowflake)
+	for _, same := range []string{text, "a\tb\tat\r\n\"x\"\ty\t2024/1/1\r\n\"p,\r\nq\"\t\"\"\t2024-01-01"} {
+		if _, err := run(t, j, same); err != nil {
+			t.Errorf("%q: %v", same, err)
+		}
+	}
+	// Stores keep the digest, so it may never change.
+	const want = "c6c7cc41bd984eceb47c2a82cd935d8da0c0768e7ab3285aaec954ace88f4d3b "
+	if table, _ := j.Store.Read(t.Context(), j.Namespace); !strings.HasPrefix(table.Entries["5/backfill"], want) {
+		t.Errorf("got %v, want %s", table.Entries, want)
+	}
+	for _, other := range []string{
+		"a,b,at\n\"p,\nq\",,2024-01-01\nx,y,2024-01-01\n", "at\n2024-01-01\n2024-01-01\n",
+		strings.Replace(text, "x,y", "x,z", 1), strings.Replace(text, "x,y", "xy,", 1),
+		strings.Replace(text, "\"p,\nq\",", ",\"p,\nq\"", 1), strings.Replace(text, "a,b", "a,c", 1),
+	} {
+		expectRefusal(t, j, other, "has served a backfill")
+	}
+}
+
+func TestInputThatShowsTheWorkerInUse(t *testing.T) {
+	at := time.Date(2024, 2, 14, 12, 0, 0, 0, time.UTC)
+	for name, c := range map[string]struct {
+		made               time.Time
+		datacenter, worker int64
+		format             firn.Format
+		others             int // rows with other numbers in the column
+		refused            bool
+	}{
+		"at once":             {at, 1, 5, firn.Decimal, 0, true},
+		"in another zone":     {at.Add(-8 * time.Hour), 1, 5, firn.Hex, 0, true},
+		"among serials":       {at, 1, 5, firn.Decimal, 50, true},
+		"by chance":           {at, 1, 5, firn.Decimal, 500, false},
+		"another worker":      {at, 1, 6, firn.Decimal, 0, false},
+		"another data centre": {at, 2, 5, firn.Decimal, 0, false},
+		"another year":        {at.AddDate(1, 0, 0), 1, 5, firn.Decimal, 0, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			j := newJob(t, firn.Twitter)
+			j.Set, j.Format = firn.Values{"datacenter": 1}, c.format
+			id, _ := j.Layout.Compose(firn.Parts{Time: c.made, Worker: c.worker, Fields: firn.Values{"datacenter": c.datacenter}})
+			text := fmt.Sprintf("at,old\n2024-02-14 12:00,%s\n", c.format.Append(nil, id)) + strings.Repeat("2024-02-14,7\n2024-02-14,NULL\n2024-02-14,NULL\n", c.others)
+			if c.refused {
+				expectRefusal(t, j, text, "line 2: column 2 has the ID "+id.String())
+			} else if _, err := run(t, j, text); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	if _, err := run(t, newJob(t, firn.Snowflake), "at,amount\n2010-11-04 01:42:54.657,20480\n2010-11-04 02:00,4214784\n"); err != nil {
+		t.Errorf("small numbers near the epoch: %v", err)
+	}
 }
 
 func TestATickHoldsItsWholeCapacity(t *testing.T) {
@@ -134,7 +190,7 @@ func TestShardsAreEven(t *testing.T) {
 func TestBadRowsWriteNothing(t *testing.T) {
 	j := newJob(t, firn.Snowflake)
 	for row, want := range map[string]string{
-		"2009-01-01": "before the layout's epoch", "2079-01-01": "in the future", "01/02/2024": "--date-order", "": "empty", "1707912004": "bare number",
+		"2009-01-01": "before the layout's epoch", "2079-01-01": "in the future", "01/02/2024": "--date-order", "": "NULL or empty", `\N`: "NULL or empty", "1707912004": "bare number",
 	} {
 		expectRefusal(t, j, sample+"d,"+row+"\n", want)
 		expectRefusal(t, j, sample+"d,"+row+"\n", "line 5: ")

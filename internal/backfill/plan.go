@@ -2,17 +2,14 @@ package backfill
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/binary"
-	"encoding/hex"
 	"fmt"
-	"hash"
 	"maps"
 	"time"
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/inspect"
 	"github.com/firn-id/firn/internal/named"
+	"github.com/firn-id/firn/internal/rows"
 )
 
 const (
@@ -33,9 +30,9 @@ type plan struct {
 	counts  map[firn.ID]int64 // of rows, by their ID with sequence 0
 	largest firn.ID
 
-	hash hash.Hash
-	word [8]byte // kept here so that hashing allocates nothing
-	sum  uint32  // of the file's bytes
+	digest *digest
+	rivals *rivals
+	sum    uint32 // of the file's bytes
 }
 
 func newPlan(j *Job) (*plan, error) {
@@ -57,15 +54,16 @@ func newPlan(j *Job) (*plan, error) {
 	}
 	p := &plan{
 		job: j, decoder: inspect.NewDecoder(j.Layout), sequence: inspect.FieldOf(j.Layout, firn.SequenceField),
-		parts: firn.Parts{Worker: j.Worker, Fields: firn.Values{}}, counts: map[firn.ID]int64{}, hash: sha256.New(),
+		parts: firn.Parts{Worker: j.Worker, Fields: firn.Values{}}, counts: map[firn.ID]int64{},
+		digest: newDigest(), rivals: newRivals(j),
 	}
 	maps.Copy(p.parts.Fields, j.Set)
 	maps.Copy(p.parts.Fields, j.Tags)
 	return p, nil
 }
 
-// add gives a row the next sequence of its tick.
-func (p *plan) add(at time.Time) error {
+// add gives the file's last row the next sequence of its tick.
+func (p *plan) add(file *rows.Reader, line int, at time.Time) error {
 	layout := p.job.Layout
 	show := func(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) }
 	switch {
@@ -88,7 +86,11 @@ func (p *plan) add(at time.Time) error {
 	}
 	p.counts[first] = before + 1
 	p.ids, p.largest = append(p.ids, first|firn.ID(before<<p.sequence.Shift)), max(p.largest, first)
-	p.write(at.UnixMicro())
+	for i, cell := range file.OtherCells() {
+		p.digest.cell(i, cell)
+		p.rivals.see(line, at, i, cell)
+	}
+	p.digest.end(at.UnixMicro())
 	return nil
 }
 
@@ -104,17 +106,8 @@ func (p *plan) spread(ctx context.Context) error {
 		first := id &^ firn.ID(p.sequence.Max()<<p.sequence.Shift)
 		starts := max(min(capacity/4, capacity-p.counts[first]+1), 1)
 		p.ids[i] += firn.ID(inspect.Scatter(first) % uint64(starts) << p.sequence.Shift)
-		p.write(int64(p.ids[i]))
+		p.digest.end(int64(p.ids[i]))
 	}
 	p.counts = nil
 	return nil
 }
-
-func (p *plan) write(n int64) {
-	binary.BigEndian.PutUint64(p.word[:], uint64(n))
-	_, _ = p.hash.Write(p.word[:]) // documented never to fail
-}
-
-// digest covers the times, and the IDs with their tags. How the file spells
-// them, and its other columns, play no part.
-func (p *plan) digest() string { return hex.EncodeToString(p.hash.Sum(nil)) }

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"iter"
 	"regexp"
 	"strings"
 )
@@ -27,9 +28,10 @@ type Row struct {
 	Line  int    // where it starts, from 1
 	Value []byte // the column's cell, tidied; empty for NULL
 
-	whole line
-	cells int
-	kind  kind
+	whole  line
+	cells  int
+	quoted []string // the cells, if they took a splitter
+	kind   kind
 }
 
 type kind uint8
@@ -46,6 +48,7 @@ type Reader struct {
 	lines    *lines
 	splitter *splitter
 	row      Row
+	cell     []byte // a copy of one of row.quoted
 }
 
 // Open reads src as far as its header.
@@ -82,6 +85,38 @@ func (r *Reader) Next() (*Row, error) {
 	}
 }
 
+// OtherNames yields the headings of the other columns, by their position from 0,
+// without regard to case and spacing. It leaves out empty ones.
+func (r *Reader) OtherNames() iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		for i, name := range r.names {
+			if name = fold(name); i != r.column && name != "" && !yield(i, name) {
+				return
+			}
+		}
+	}
+}
+
+// OtherCells yields the last row's cells in the other columns, tidied, by their
+// position from 0. It leaves out empty ones. Each is good until the next.
+func (r *Reader) OtherCells() iter.Seq2[int, []byte] {
+	return func(yield func(int, []byte) bool) {
+		rest := r.row.whole.text
+		for i := range r.row.cells {
+			var cell []byte
+			if r.row.quoted != nil {
+				r.cell = append(r.cell[:0], r.row.quoted[i]...)
+				cell = r.cell
+			} else {
+				cell, rest, _ = bytes.Cut(rest, []byte{r.separator})
+			}
+			if cell = Tidy(cell); i != r.column && len(cell) > 0 && !yield(i, cell) {
+				return
+			}
+		}
+	}
+}
+
 // read reads a row of any kind into r.row.
 func (r *Reader) read() error {
 	row := &r.row
@@ -89,7 +124,7 @@ func (r *Reader) read() error {
 	if err != nil {
 		return err
 	}
-	row.Line, row.Value, row.cells, row.kind = r.lines.number, nil, 1, dataRow
+	row.Line, row.Value, row.cells, row.quoted, row.kind = r.lines.number, nil, 1, nil, dataRow
 	text := row.whole.text
 	switch {
 	case row.Line == r.headerLine:
@@ -137,7 +172,7 @@ func (r *Reader) readQuoted() error {
 	if err != nil {
 		return err
 	}
-	row.whole, row.cells = r.splitter.row, len(cells)
+	row.whole, row.cells, row.quoted = r.splitter.row, len(cells), cells
 	if r.column < len(cells) {
 		row.Value = []byte(cells[r.column])
 	}

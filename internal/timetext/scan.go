@@ -40,7 +40,7 @@ type scanner struct{ rest string }
 // scan reads a date, and then any time of day and offset.
 func scan(text string) (w written, err error) {
 	if text == "" {
-		return w, errors.New("it is empty: fill it in, or remove the row")
+		return w, errors.New("it is empty: give a date, such as 2024-02-14")
 	}
 	s := scanner{text}
 	if !s.date(&w) {
