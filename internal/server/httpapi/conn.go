@@ -8,16 +8,13 @@ import (
 	"net"
 	"net/http"
 	"sync/atomic"
-	"time"
+
+	"github.com/firn-id/firn/internal/server"
 )
 
-const (
-	// readAhead holds a usual request. fasthttp waits on an idle connection by
-	// reading one byte, which would otherwise cost each request a system call.
-	readAhead = 512
-	// lingerTime lets a refusal arrive while its request is still being sent.
-	lingerTime = 500 * time.Millisecond
-)
+// readAhead holds a usual request. fasthttp waits on an idle connection by
+// reading one byte, which would otherwise cost each request a system call.
+const readAhead = 512
 
 type listener struct{ net.Listener }
 
@@ -44,13 +41,10 @@ func (c *conn) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// Close avoids closing on unread input, which resets the connection and can
-// destroy the reply before the client reads it.
 func (c *conn) Close() error {
-	if half, ok := c.Conn.(interface{ CloseWrite() error }); ok && c.linger.Swap(false) {
-		if c.SetDeadline(time.Now().Add(lingerTime)) == nil && half.CloseWrite() == nil {
-			_, _ = io.Copy(io.Discard, c.reader)
-		}
+	if c.linger.Swap(false) {
+		server.HangUp(c.Conn)
+		return nil
 	}
 	return c.Conn.Close()
 }
