@@ -7,9 +7,9 @@ import (
 )
 
 // ContentSecurityPolicy lets the page load its own files and call its own
-// server. It allows no inline script or style.
+// server. It allows no inline script or style, and no markup made from a string.
 const ContentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; " +
-	"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+	"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
 //go:embed assets
 var files embed.FS
