@@ -34,24 +34,31 @@ func grpcSuite(r *run) {
 	address := server.Addr("grpc")
 	bareAddress, barePid := r.startPeer("grpc-go")
 
-	one := r.load(target{name: "firn, one ID", pid: server.Pid(), ids: 1, connect: r.grpcCallers(address, 1)})
-	bare := r.load(target{name: "bare grpc-go", pid: barePid, ids: 1, constant: true, connect: r.grpcCallers(bareAddress, 1)})
-	batches := r.load(target{name: "firn, batches of 1,000", pid: server.Pid(), ids: batchSize, connect: r.grpcCallers(address, batchSize)})
+	load := func(name, address string, pid, ids int, callers func(string, int) func() caller) *serverLoad {
+		return r.load(target{name: name, pid: pid, ids: ids, constant: pid == barePid, connect: callers(address, ids)})
+	}
+	one := load("firn, one ID", address, server.Pid(), 1, r.frameCallers)
+	bare := load("bare grpc-go", bareAddress, barePid, 1, r.frameCallers)
+	batches := load("firn, batches of 1,000", address, server.Pid(), batchSize, r.frameCallers)
 	katsubushi := r.katsubushi()
-	r.raceLoads(one, bare, batches, katsubushi)
+	r.raceLoads(one, bare, batches, katsubushi,
+		load("firn, one ID, generated client", address, server.Pid(), 1, r.generatedCallers),
+		load("bare grpc-go, generated client", bareAddress, barePid, 1, r.generatedCallers),
+		load("firn, batches of 1,000, generated client", address, server.Pid(), batchSize, r.generatedCallers))
 
 	r.faster("gRPC, one ID", &one.contender, &bare.contender, 0.9)
 	r.batchTarget("gRPC, batches of 1,000", batches, katsubushi)
 	r.memoryTarget(server)
 }
 
-// grpcCallers use the generated client as it comes.
-func (r *run) grpcCallers(address string, count int32) func() caller {
+// generatedCallers share one connection of the generated client, as the
+// goroutines of a program do. They take more processor time than the server.
+func (r *run) generatedCallers(address string, count int) func() caller {
+	conn, err := grpc.NewClient(address, grpc.WithTransportCredentials(insecure.NewCredentials()))
+	r.must(err)
+	r.Cleanup(func() { _ = conn.Close() })
+	client, request := firnv1.NewIDServiceClient(conn), &firnv1.NextRequest{Count: int32(count)}
 	return func() caller {
-		conn, err := grpc.NewClient(address, grpc.WithTransportCredentials(insecure.NewCredentials()))
-		r.must(err)
-		r.Cleanup(func() { _ = conn.Close() })
-		client, request := firnv1.NewIDServiceClient(conn), &firnv1.NextRequest{Count: count}
 		return func(got *ledger) error {
 			reply, err := client.Next(context.Background(), request)
 			for _, id := range reply.GetIds() {
