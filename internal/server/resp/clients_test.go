@@ -68,6 +68,7 @@ func runScript(t *testing.T, cmd *exec.Cmd, env ...string) {
 }
 
 func TestClients(t *testing.T) {
+	t.Parallel()
 	t.Run("open", func(t *testing.T) { testClients(t, "redis://"+start(t).Addr("resp"), "") })
 	t.Run("token and TLS", func(t *testing.T) {
 		cert := testenv.NewCert(t, t.TempDir())

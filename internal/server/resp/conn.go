@@ -139,8 +139,20 @@ func (c *conn) answer(input []byte) []byte {
 		if r.frame == nil {
 			break
 		}
-		input = input[len(r.frame):]
-		if r.len() > 0 {
+		times := 1
+		if denied == nil && c.multi == nil {
+			times = repeatedGets(r, input)
+		}
+		input = input[times*len(r.frame):]
+		switch {
+		case times > 1:
+			c.meter.Requests.Add(uint64(times))
+			if err := c.getTimes(r, times); err != nil {
+				for range times {
+					c.fail(err)
+				}
+			}
+		case r.len() > 0:
 			c.meter.Requests.Add(1)
 			c.dispatch(r, denied)
 		}

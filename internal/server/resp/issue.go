@@ -13,6 +13,8 @@ const (
 	nextUsage = "NAMESPACE COUNT [TAG VALUE]..."
 	// usualTags fit on the stack.
 	usualTags = 4
+	// maxRun GETs fit in a page, and in a batch of the slowest namespace.
+	maxRun = 16
 )
 
 var errCounter = server.BadRequest.Errorf("some clients round large integer replies, so IDs come as strings: use GET NAMESPACE, or FIRN.NEXT NAMESPACE COUNT")
@@ -37,17 +39,32 @@ func (c *conn) issue(n *server.Namespace, count int, tags []server.Tag) (*server
 	return batch, err
 }
 
-func (c *conn) get(r request) error {
+// repeatedGets returns how many times input starts with r if that is a GET, and
+// otherwise 1. Such a run is issued as one batch.
+func repeatedGets(r request, input []byte) int {
+	times := 1
+	for times < maxRun && bytes.HasPrefix(input[times*len(r.frame):], r.frame) {
+		times++
+	}
+	if times > 1 && r.len() == 2 && bytes.EqualFold(r.word(0), []byte("GET")) {
+		return times
+	}
+	return 1
+}
+
+func (c *conn) get(r request) error { return c.getTimes(r, 1) }
+
+func (c *conn) getTimes(r request, times int) error {
 	n, err := c.service.Namespace(string(r.word(1)))
 	if err != nil {
 		return err
 	}
-	batch, err := c.issue(n, 1, nil)
+	batch, err := c.issue(n, times, nil)
 	if err != nil {
 		return err
 	}
 	c.reserve(cap(batch.Buf))
-	c.out = appendValues(c.out, batch, 0, 1)
+	c.out = appendValues(c.out, batch, 0, times)
 	return batch.Close()
 }
 

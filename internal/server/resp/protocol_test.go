@@ -1,11 +1,14 @@
 package resp
 
 import (
+	"errors"
 	"os"
 	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/firn-id/firn/internal/testenv"
+	"github.com/firn-id/firn/internal/testenv/redisenv"
 	"github.com/firn-id/firn/internal/testenv/serveenv"
 )
 
@@ -25,6 +28,9 @@ func TestReplies(t *testing.T) {
 		{"firn.next orders 2\n", `\*2|` + aNumber + aNumber},
 		{"FIRN.NEXT tagged 1 shop 3\nFIRN.NEXT tagged 1 tag.shop 3\n", `(\*1|` + anyID + `){2}`},
 		{"PING\nFIRN.NEXT default 1000\nPING\n", `\+PONG|\*1000|(` + anID + `)+\+PONG|`},
+		{strings.Repeat("GET default\n", 35) + "GET orders\nGET orders\nGET def", `(` + anID + `){35}` + aNumber + aNumber},
+		{"GET nope\nGET nope\nPING a\nPING a\n", `(-ERR unknown namespace.*|){2}(\$1|a|){2}`},
+		{"MULTI\nGET default\nGET default\nEXEC\n", `\+OK|\+QUEUED|\+QUEUED|\*2|` + anID + anID},
 		{"GET tagged\n", `-ERR .*shop.*|`},
 		{"FIRN.NEXT tagged 1 shop 16\nFIRN.NEXT tagged 1 shop x\nFIRN.NEXT tagged 1 shop\n", `-ERR .*15.*|-ERR .*whole number|-ERR .*TAG VALUE.*|`},
 		{"FIRN.NEXT default 0\nFIRN.NEXT default 100001\nFIRN.NEXT default x\n", `(-ERR count .* 1 to 100000|){3}`},
@@ -70,7 +76,7 @@ func TestTokens(t *testing.T) {
 	tokens := serveenv.WriteFile(t, "old\n"+long)
 	s := start(t, "--token-file", tokens)
 	for _, c := range [][2]string{
-		{"GET default\nPING\nINFO\nMULTI\nSET a b\nHELLO 3\n", `(-NOAUTH .*|){6}`},
+		{"GET default\nGET default\nPING\nINFO\nMULTI\nSET a b\nHELLO 3\n", `(-NOAUTH .*|){7}`},
 		{"AUTH bad\nHELLO 3 AUTH default bad\n" + array("AUTH", "") + "GET default\n", `(-WRONGPASS [^b]*|){3}-NOAUTH .*|`},
 		{"AUTH anyone old\nMGET" + strings.Repeat(" default", 1000) + "\n", `\+OK|\*1000|(` + anID + `)+`},
 		{array("HELLO", "3", "AUTH", "default", long, "SETNAME", "a") + "GET default\n", `%7|` + helloEnd + anID},
@@ -118,4 +124,32 @@ func TestDrainAnswersWhatWasRead(t *testing.T) {
 	if code := s.Wait(); code != 0 {
 		t.Errorf("exit status %d", code)
 	}
+}
+
+// A wait of 5 s for each request would outlast the connection's deadline.
+func TestPipelineWaitsOnceInAnOutage(t *testing.T) {
+	t.Parallel()
+	proxy := testenv.NewProxy(t, redisenv.Start(t, redisenv.Options{}).Addr())
+	s := serveenv.Start(t, "--resp", serveenv.AnyPort, "--store", "redis://"+proxy.Addr())
+	w := dial(t, s.Addr("resp"))
+	await := func(prefix string) {
+		testenv.Eventually(t, "a reply of "+prefix, func() error {
+			line, err := w.send("GET default\n").lines.ReadString('\n')
+			if check(t, err); line[0] == '$' {
+				w.line(`\d+`)
+			}
+			if !strings.HasPrefix(line, prefix) {
+				return errors.New(line)
+			}
+			return nil
+		})
+	}
+	proxy.Cut()
+	await("-TRYAGAIN")
+	w.send(strings.Repeat("MGET default\n", 30))
+	for range 30 {
+		w.line(`-TRYAGAIN .*`)
+	}
+	proxy.Heal()
+	await("$19")
 }
