@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
@@ -23,6 +24,7 @@ type Store struct {
 	members    *members
 	revisions  revisions
 	compaction compaction
+	logHidden  atomic.Bool // the cluster does not tell this user its Raft index
 }
 
 // Open returns the store at
@@ -76,6 +78,7 @@ func tableOf(namespace string) table { return table("firn/" + namespace + "/") }
 
 func (t table) header() string          { return string(t) + "header" }
 func (t table) rewound() string         { return string(t) + "rewound" }
+func (t table) index() string           { return string(t) + "index" }
 func (t table) entry(key string) string { return string(t) + "entries/" + key }
 
 // Read implements [store.Store]. The read is linearizable: a member that lags or
@@ -89,7 +92,10 @@ func (s *Store) Read(ctx context.Context, namespace string, keys ...string) (sto
 	if len(keys) == 0 {
 		gets = append(gets, clientv3.OpGet(t.entry(""), clientv3.WithPrefix()))
 	}
-	reply, status, err := s.transact(ctx, t, nil, gets)
+	reply, status, err := s.transact(ctx, t, nil, append(gets, clientv3.OpGet(t.index())))
+	if err == nil && len(keys) == 0 { // every claim follows such a read
+		err = s.checkIndex(ctx, t, reply.Responses[len(gets)])
+	}
 	if err != nil {
 		return store.Table{}, err
 	}
@@ -122,7 +128,10 @@ func (s *Store) Swap(ctx context.Context, namespace string, swap store.Swap) (bo
 		expected = append(expected, holds(t.entry(c.Key), c.Old))
 		puts = append(puts, clientv3.OpPut(t.entry(c.Key), c.New))
 	}
-	reply, status, err := s.transact(ctx, t, expected, puts)
+	reply, status, err := s.transact(ctx, t, expected, append(puts, clientv3.OpGet(t.index())))
+	if err == nil && reply.Succeeded {
+		err = s.noteIndex(ctx, t, reply.Responses[len(puts)])
+	}
 	if err != nil {
 		return false, store.Status{}, err
 	}

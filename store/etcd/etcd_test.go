@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -167,7 +168,7 @@ func TestKeys(t *testing.T) {
 	if _, _, err := s.Swap(t.Context(), ns, store.Swap{NewHeader: "h", Entries: []store.Change{{Key: "3", New: "e"}}}); err != nil {
 		t.Fatal(err)
 	}
-	if got := c.Ctl("get", "--prefix", ""); got != "firn/test/entries/3\ne\nfirn/test/header\nh\n" {
+	if got := c.Ctl("get", "--prefix", ""); !regexp.MustCompile(`^firn/test/entries/3\ne\nfirn/test/header\nh\nfirn/test/index\n\d+\n$`).MatchString(got) {
 		t.Errorf("etcd holds %q", got)
 	}
 	must(client(t, c.ClientConfig()).Put(t.Context(), "firn/test/entries/4", ""))(t)

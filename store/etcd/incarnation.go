@@ -13,15 +13,15 @@ import (
 	"github.com/firn-id/firn/store"
 )
 
-var errRewound = errors.New("the cluster's revision went back, as it does after a restore; the table now counts as lost")
+var errRewound = errors.New("the cluster's revision or its log went back, as they do after a restore; the table now counts as lost")
 
 // transact runs ops if expected holds, and returns the status with the reply.
 //
 // The incarnation is the cluster's ID, the Raft term and the table's rewound
 // key. A restore keeps the ID unless it is given a new token, and starts again
-// from term 2, which may well be the term in the snapshot's header. The only sign
-// left is a revision below an earlier reply's, and only handles that were open
-// see it. They tell the rest by writing a nonce to the rewound key.
+// from term 2, which may well be the term in the snapshot's header. Two signs are
+// left: a revision below an earlier reply's, and a log that is too short (see
+// [Store.checkIndex]). Whoever sees one writes a nonce to the rewound key.
 //
 // A member that has just caught up may report the term before. That is harmless:
 // its data is current, and the worst that follows is a needless repair.
@@ -44,11 +44,11 @@ func (s *Store) transact(ctx context.Context, t table, expected []clientv3.Cmp, 
 	return reply, store.Status{Incarnation: incarnation, Warning: s.compaction.warning()}, nil
 }
 
-// markRewound returns the error for the call that found the revision too low.
+// markRewound returns the error for the call that found a sign of a restore.
 func (s *Store) markRewound(ctx context.Context, t table) error {
 	// No reply counts until the nonce is written, even if the revision catches up.
 	s.revisions.update(t, func(int64) int64 { return math.MaxInt64 })
-	reply, err := s.members.txn(ctx, nil, []clientv3.Op{clientv3.OpPut(t.rewound(), rand.Text())}, nil)
+	reply, err := s.members.txn(ctx, nil, []clientv3.Op{clientv3.OpPut(t.rewound(), rand.Text()), clientv3.OpDelete(t.index())}, nil)
 	if err != nil {
 		return err
 	}

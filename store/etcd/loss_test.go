@@ -47,20 +47,46 @@ func TestRestore(t *testing.T) {
 		lost := read(t, witness).Header
 		c.Restore(snapshot)
 
-		// The limit that the docs state: cluster ID and term are as they were.
-		newcomer := open(t, c.URL())
-		if got := read(t, newcomer); got.Header != saved.Header || got.Status != saved.Status {
-			t.Errorf("a newcomer read %+v, want %+v", got, saved)
+		// Cluster ID and term are as they were, and revisions repeat.
+		if matched, status, err := open(t, c.URL()).Swap(t.Context(), ns, store.Swap{Header: lost, NewHeader: "h"}); matched || status != saved.Status {
+			t.Errorf("a swap of a lost header = %v, %+v, %v", matched, status, err)
 		}
-		// Revisions repeat, and a swap must not take that for a match.
-		write(t, newcomer)
-		if matched, _, err := newcomer.Swap(t.Context(), ns, store.Swap{Header: lost, NewHeader: "h"}); matched || err != nil {
-			t.Errorf("a swap of a lost header = %v, %v", matched, err)
-		}
+		// A read of one entry goes by the revision alone.
+		_, err := witness.Read(t.Context(), ns, "1")
+		wantError(t, err, false, "restore")
 		recovers(t, witness)
 		wantNew("a handle that was open has seen the restore")
 	}
 
 	c.Restore(snapshot, "--initial-cluster-token", "restored")
+	recovers(t, open(t, c.URL()))
 	wantNew("the restore had a new token")
+}
+
+// No handle from before the restore makes a call, and the token is the same.
+func TestRestoreShowsToNewcomer(t *testing.T) {
+	t.Parallel()
+	c := etcdenv.Start(t, etcdenv.Config{})
+	seen := map[string]bool{}
+	for restores := range 3 { // the last is of a cluster that was itself restored
+		s := open(t, c.URL())
+		if restores > 0 {
+			_, err := s.Read(t.Context(), ns)
+			wantError(t, err, false, "restore")
+		}
+		for range 3 {
+			write(t, s)
+		}
+		got := read(t, open(t, c.URL())).Status.Incarnation
+		if seen[got] {
+			t.Fatalf("after %d restores the incarnation is %s again", restores, got)
+		}
+		seen[got] = true
+		if restores < 2 {
+			snapshot := c.Snapshot()
+			write(t, s)
+			_ = s.Close()
+			c.Restore(snapshot)
+		}
+	}
 }

@@ -26,9 +26,17 @@ type members struct {
 	close     func() error
 }
 
-// txn runs a transaction. If a member fails or stays silent, the next gets it too.
-// A swap that is sent twice lands once at most, since no value repeats.
+// txn runs a transaction. A swap that is sent twice lands once at most, since no
+// value repeats, but one copy may be refused because the other matched.
 func (m *members) txn(ctx context.Context, expected []clientv3.Cmp, then, otherwise []clientv3.Op) (*clientv3.TxnResponse, error) {
+	return askAny(ctx, m, func(ctx context.Context, c *clientv3.Client) (*clientv3.TxnResponse, error) {
+		return c.Txn(ctx).If(expected...).Then(then...).Else(otherwise...).Commit()
+	}, func(reply *clientv3.TxnResponse) bool { return reply.Succeeded })
+}
+
+// askAny makes a call. If a member fails or stays silent, the next gets it too.
+// A reply that is not final waits for the calls still out, in case theirs is.
+func askAny[R any](ctx context.Context, m *members, do func(context.Context, *clientv3.Client) (*R, error), final func(*R) bool) (*R, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -36,25 +44,25 @@ func (m *members) txn(ctx context.Context, expected []clientv3.Cmp, then, otherw
 	defer cancel()
 	type answer struct {
 		from  int
-		reply *clientv3.TxnResponse
+		reply *R
 		err   error
 	}
 	answers := make(chan answer, len(m.all))
 	ask := func(i int) {
 		a := answer{from: i}
 		a.err = m.all[i].call(ctx, func(ctx context.Context, c *clientv3.Client) (err error) {
-			a.reply, err = c.Txn(ctx).If(expected...).Then(then...).Else(otherwise...).Commit()
+			a.reply, err = do(ctx, c)
 			return err
 		})
 		answers <- a
 	}
 
-	var mismatch *clientv3.TxnResponse
+	var fallback *R
 	var failures []error
 	first := int(m.preferred.Load())
 	for asked, answered := 0, 0; ; {
 		var silent <-chan time.Time
-		if asked < len(m.all) && mismatch == nil && (asked == 0 || ctx.Err() == nil) {
+		if asked < len(m.all) && fallback == nil && (asked == 0 || ctx.Err() == nil) {
 			go ask((first + asked) % len(m.all))
 			asked++
 			silent = time.After(silence(ctx))
@@ -74,14 +82,14 @@ func (m *members) txn(ctx context.Context, expected []clientv3.Cmp, then, otherw
 				continue
 			}
 			m.preferred.Store(int64(a.from))
-			if a.reply.Succeeded {
+			if final(a.reply) {
 				return a.reply, nil
 			}
-			mismatch = a.reply // perhaps because a copy that has yet to answer matched
+			fallback = a.reply
 		}
 	}
-	if mismatch != nil {
-		return mismatch, nil
+	if fallback != nil {
+		return fallback, nil
 	}
 	// If the call was too short to reach every member, the next begins further on.
 	m.preferred.Store(int64((first + 1) % len(m.all)))
