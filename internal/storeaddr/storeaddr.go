@@ -49,6 +49,9 @@ func Parse(raw string, defaultPort int, known ...string) (URL, error) {
 	if m == nil || strings.Contains(m[4]+m[5], "@") {
 		return URL{}, Errorf("malformed; write SCHEME://USER:PASSWORD@HOST:PORT, and %s", escapes)
 	}
+	if strings.Contains(m[4], "=") { // the path shows in logs
+		return URL{}, Errorf("a parameter is in the path; put a '?' before the first, or write %%3D for a '='")
+	}
 	u := URL{Scheme: strings.ToLower(m[1]), Path: m[4]}
 	u.User, u.Password, _ = strings.Cut(m[2], ":")
 	if err := unescape(&u.User, &u.Password, &u.Path); err != nil {
@@ -119,11 +122,15 @@ func parseParams(query string, known []string) (map[string]string, error) {
 		if value == "" {
 			return nil, Errorf("%s has no value; give it one, or remove it", name)
 		}
+		isPassword := strings.Contains(name, "password")
+		if !isPassword && strings.Contains(strings.ToLower(value), "password=") { // errors quote a file's path
+			return nil, Errorf("%s runs into the next parameter; put a '&' between them", name)
+		}
 		if err := unescape(&value); err != nil {
 			return nil, err
 		}
 		params[name] = value
-		afterPassword = afterPassword || strings.Contains(name, "password")
+		afterPassword = afterPassword || isPassword
 	}
 	return params, nil
 }
