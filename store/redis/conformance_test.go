@@ -23,9 +23,16 @@ import (
 func conform(t *testing.T, name string, overlap time.Duration, newStore func(*testing.T) (*redis.Store, error)) {
 	t.Run(name, func(t *testing.T) {
 		storetest.Run(t, func(t *testing.T) store.Store { return must[*redis.Store](t)(newStore(t)) })
+	})
+	works(t, name+"Status", overlap, newStore)
+}
+
+// works is for a way in that reaches only code which the suite has covered.
+func works(t *testing.T, name string, overlap time.Duration, newStore func(*testing.T) (*redis.Store, error)) {
+	t.Run(name, func(t *testing.T) {
 		s := must[*redis.Store](t)(newStore(t))
 		defer s.Close() //nolint:errcheck // the suite checks it
-		if got := read(t, s).Status; got.Overlap != overlap || got.Clock.IsZero() {
+		if got := setHeader(t, s, name); read(t, s).Header != name || got.Overlap != overlap || got.Clock.IsZero() {
 			t.Errorf("status %+v, want a clock and overlap %v", got, overlap)
 		}
 		if name := s.Info().Name; strings.Contains(name, "hunter2") {
@@ -77,7 +84,7 @@ func secured(t *testing.T, o redisenv.Options) redisenv.Options {
 func TestSingle(t *testing.T) {
 	onBoth(t, func(t *testing.T, o redisenv.Options) {
 		plain := redisenv.Start(t, o)
-		conform(t, "URL", 0, byURL(plain.URL()))
+		works(t, "URL", 0, byURL(plain.URL()))
 
 		client := goredis.NewClient(&goredis.Options{Addr: plain.Addr(), DB: 2, ReadTimeout: -1})
 		defer client.Close() //nolint:errcheck // the test is over
@@ -109,7 +116,7 @@ func TestSentinel(t *testing.T) {
 			MasterName: redisenv.MasterName, SentinelAddrs: []string{set.Sentinels[0].Addr()}, ReplicaOnly: true, DB: 1,
 			Password: password, SentinelPassword: "hunter2@sentinel", TLSConfig: set.Servers[0].Client.Options().TLSConfig,
 		}
-		conform(t, "OwnOptions", 20*time.Second, func(*testing.T) (*redis.Store, error) { return redis.NewSentinel(own) })
+		works(t, "OwnOptions", 20*time.Second, func(*testing.T) (*redis.Store, error) { return redis.NewSentinel(own) })
 		if set.Servers[0].Info("db1") == "" {
 			t.Error("there are no keys in database 1")
 		}

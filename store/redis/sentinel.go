@@ -56,6 +56,7 @@ type sentinels struct {
 	primary string            // the last one named; empty after an error
 	seedIDs map[string]string // who last answered at each seed
 	known   map[string]string // the address of each sentinel by its ID, as others report it
+	size    int               // the most that one sentinel has counted, from the last majority on
 }
 
 func (s *sentinels) Close() error { return errors.Join(s.servers.close(), s.sentinels.close()) }
@@ -112,7 +113,7 @@ func (s *sentinels) members() (addrs []string, size int) {
 	}
 	addrs = slices.AppendSeq(slices.Clone(s.seeds), maps.Values(others))
 	slices.Sort(addrs)
-	return slices.Compact(addrs), max(len(s.seeds), len(s.known))
+	return slices.Compact(addrs), max(len(s.seeds), s.size)
 }
 
 // vote is one sentinel's answer.
@@ -132,10 +133,10 @@ func (s *sentinels) poll(ctx context.Context, addrs []string, size int) (string,
 		go func() { votes <- s.ask(ctx, addr) }()
 	}
 	var (
-		named     = map[string]string{} // by ID: a sentinel with two addresses has one vote
-		reported  = map[string]string{}
-		reasons   []string
-		permanent int
+		named              = map[string]string{} // by ID: a sentinel with two addresses has one vote
+		reported           = map[string]string{}
+		reasons            []string
+		permanent, counted int
 	)
 	for range addrs {
 		var v vote
@@ -158,7 +159,8 @@ func (s *sentinels) poll(ctx context.Context, addrs []string, size int) (string,
 		if reported[v.id] == "" {
 			reported[v.id] = v.addr
 		}
-		size = max(size, len(v.peers)+1)
+		counted = max(counted, len(v.peers)+1)
+		size = max(size, counted)
 		agree := 0
 		for _, primary := range named {
 			if primary == v.primary {
@@ -166,11 +168,11 @@ func (s *sentinels) poll(ctx context.Context, addrs []string, size int) (string,
 			}
 		}
 		if agree > size/2 {
-			s.learn(reported, true)
+			s.learn(reported, counted, true)
 			return v.primary, nil
 		}
 	}
-	s.learn(reported, false)
+	s.learn(reported, counted, false)
 	err := fmt.Errorf("no majority of the %d sentinels names one primary for %q (%s)", size, s.master, strings.Join(reasons, "; "))
 	if permanent > len(addrs)/2 {
 		err = store.Permanent(err)
@@ -179,12 +181,16 @@ func (s *sentinels) poll(ctx context.Context, addrs []string, size int) (string,
 }
 
 // learn notes the sentinels that were reported. Only a majority makes it forget one.
-func (s *sentinels) learn(reported map[string]string, majority bool) {
+// The size is not that of known: sentinels that were all replaced could never
+// outvote their former selves.
+func (s *sentinels) learn(reported map[string]string, counted int, majority bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if majority {
 		clear(s.known)
+		s.size = 0
 	}
+	s.size = max(s.size, counted)
 	for id, addr := range reported {
 		// A sentinel that lost its files comes back with a new ID.
 		maps.DeleteFunc(s.known, func(_, old string) bool { return old == addr })

@@ -97,3 +97,17 @@ func TestMajority(t *testing.T) {
 	setHeader(t, all, "after")
 	wantError(t, readErr(t.Context(), open(t, b.URL())), permanent, "redis+sentinel://")
 }
+
+// As when pods are made anew: the name stays, and each ID and address is another.
+func TestAllSentinelsAreReplaced(t *testing.T) {
+	t.Parallel()
+	old := redisenv.StartSentinels(t, redisenv.Options{})
+	name := testenv.NewProxy(t, old.Sentinels[0].Addr())
+	s := open(t, sentinelURL(name.Addr()))
+	setHeader(t, s, "h")
+	for _, sentinel := range old.Sentinels {
+		sentinel.Kill()
+	}
+	name.Point(redisenv.StartSentinels(t, redisenv.Options{}).Sentinels[0].Addr())
+	setHeader(t, s, "after")
+}
