@@ -4,63 +4,38 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
-	"fmt"
-	"time"
-)
 
-// connectTimeout bounds the making of a connection. When a fleet starts at once
-// logins queue, and if all gave up and began again, none would ever finish.
-const connectTimeout = 15 * time.Second
+	"github.com/firn-id/firn/internal/linger"
+)
 
 // withConn lends use a connection that commits each statement by itself, and
 // reads only what is committed.
-func (s *Store) withConn(ctx context.Context, use func(*sql.Conn) error) error {
-	conn, err := s.acquire(ctx)
-	if err != nil {
-		return explain(err)
-	}
-	defer conn.Close() //nolint:errcheck // it only goes back to the pool
-	if !s.owned {
-		restore, err := borrow(ctx, conn)
-		defer restore()
-		if err != nil {
-			return explain(err)
-		}
-	}
-	if err = use(conn); readOnly(err) || denied(err) {
-		// The next connection may find the primary, and sees rights granted since.
-		discard(conn)
-	}
-	return explain(err)
-}
-
-// acquire leaves a connection to be finished for a later call, if ctx ends first.
-// Over a long link a handshake can take more than any one call is given.
-func (s *Store) acquire(ctx context.Context) (*sql.Conn, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	var conn *sql.Conn
-	done := make(chan error)
-	go func() {
-		dialCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), connectTimeout)
+func withConn[T any](caller context.Context, s *Store, use func(context.Context, *sql.Conn) (T, error)) (T, error) {
+	result, err := linger.Do(caller, &s.gate, func(ctx context.Context) (result T, err error) {
+		login, cancel := context.WithTimeout(context.WithoutCancel(ctx), linger.LoginTimeout)
 		defer cancel()
-		var err error
-		conn, err = s.db.Conn(dialCtx)
-		select {
-		case done <- err:
-		case <-ctx.Done():
-			if err == nil {
-				_ = conn.Close()
+		conn, err := s.db.Conn(login)
+		if err != nil {
+			return result, err
+		}
+		defer conn.Close() //nolint:errcheck // it only goes back to the pool
+		if err := caller.Err(); err != nil {
+			return result, err // the connection serves the next call
+		}
+		if !s.owned {
+			restore, err := borrow(ctx, conn)
+			defer restore()
+			if err != nil {
+				return result, err
 			}
 		}
-	}()
-	select {
-	case err := <-done:
-		return conn, err
-	case <-ctx.Done():
-		return nil, fmt.Errorf("waiting for a connection: %w", ctx.Err())
-	}
+		if result, err = use(ctx, conn); readOnly(err) || denied(err) {
+			// The next connection may find the primary, and sees rights granted since.
+			discard(conn)
+		}
+		return result, err
+	})
+	return result, explain(err)
 }
 
 // borrow changes what is unfit in a session of the caller's pool, until restore.

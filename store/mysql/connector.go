@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 
 	"github.com/go-sql-driver/mysql"
+
+	"github.com/firn-id/firn/internal/linger"
 )
 
 // connector makes the connections of the store's own pool.
@@ -17,7 +19,7 @@ func (connector) Driver() driver.Driver { return mysql.MySQLDriver{} }
 
 func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 	// database/sql also connects in the background, with no deadline.
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	ctx, cancel := context.WithTimeout(ctx, linger.LoginTimeout)
 	defer cancel()
 	cfg, log := c.cfg.Clone(), new(lastError)
 	cfg.Logger = log

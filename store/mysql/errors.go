@@ -47,12 +47,14 @@ const (
 	readOnlyRemedy = "name the primary in the URL, or turn read_only off"
 	foreignProblem = tableName + " is not a table that firn made"
 	foreignRemedy  = "rename it, or give firn another database"
+	engineRemedy   = "run ALTER TABLE " + tableName + " ENGINE = InnoDB"
 	rightsRemedy   = "grant the user SELECT, INSERT, UPDATE on " + tableName +
 		"; until that table exists it needs CREATE too, or else run `firn init` once as a user who has it"
 )
 
 var (
 	errReadOnly = errors.New("the server is read-only")
+	errEngine   = errors.New(tableName + " does not use InnoDB, so a swap may be neither atomic nor durable")
 	errForeign  = errors.New("not a plain table")
 )
 
@@ -108,6 +110,8 @@ func remedy(err error) string {
 		return rightsRemedy
 	case is(err, diskFull, tableFull):
 		return "free some space on the server's disk"
+	case errors.Is(err, errEngine):
+		return engineRemedy
 	case foreign(err):
 		return foreignProblem + ": " + foreignRemedy
 	case is(err, insecure):

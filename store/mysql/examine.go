@@ -22,8 +22,7 @@ func (s *Store) checks() []check {
 		{"NOT (" + writableSQL + ")", store.Finding{Severe: true, Problem: errReadOnly.Error(), Remedy: readOnlyRemedy}},
 		{"SELECT " + foreignSQL + " FROM " + s.tableSQL(), foreignFinding},
 		{"SELECT engine <> 'InnoDB' FROM " + s.tableSQL(), store.Finding{
-			Severe: true, Problem: tableName + " does not use InnoDB, so a swap may be neither atomic nor durable",
-			Remedy: "run ALTER TABLE " + s.table + " ENGINE = InnoDB",
+			Severe: true, Problem: errEngine.Error(), Remedy: engineRemedy,
 		}},
 		{"@@innodb_flush_log_at_trx_commit IN (0, 2)", store.Finding{
 			Problem: "innodb_flush_log_at_trx_commit is not 1, so a crash can lose acknowledged writes", Remedy: "set it to 1",
@@ -39,12 +38,12 @@ func (s *Store) checks() []check {
 }
 
 // Examine implements [store.Examiner].
-func (s *Store) Examine(ctx context.Context, namespace string) (findings []store.Finding, err error) {
-	err = s.withConn(ctx, func(conn *sql.Conn) error {
+func (s *Store) Examine(ctx context.Context, namespace string) ([]store.Finding, error) {
+	return withConn(ctx, s, func(ctx context.Context, conn *sql.Conn) (findings []store.Finding, err error) {
 		for _, c := range s.checks() {
 			var applies sql.NullBool
 			if err := conn.QueryRowContext(ctx, "SELECT ("+c.when+")").Scan(&applies); err != nil {
-				return err
+				return nil, err
 			}
 			if applies.Bool {
 				findings = append(findings, c.Finding)
@@ -64,11 +63,10 @@ func (s *Store) Examine(ctx context.Context, namespace string) (findings []store
 				findings = append(findings, foreignFinding)
 			}
 		case !readOnly(err):
-			return err
+			return findings, err
 		}
-		return nil
+		return findings, nil
 	})
-	return findings, err
 }
 
 func prepare(ctx context.Context, conn *sql.Conn, statement string) error {

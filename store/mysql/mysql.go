@@ -5,8 +5,10 @@ package mysql
 import (
 	"context"
 	"database/sql"
+	"slices"
 	"strings"
 
+	"github.com/firn-id/firn/internal/linger"
 	"github.com/firn-id/firn/store"
 )
 
@@ -14,6 +16,7 @@ import (
 type Store struct {
 	db       *sql.DB
 	owned    bool
+	gate     linger.Gate // with no grace on the caller's pool, which may hold many dead connections
 	name     string
 	database string // an SQL expression for its name
 	table    string // quoted
@@ -49,25 +52,27 @@ func (s *Store) Close() error {
 }
 
 // Read implements [store.Store].
-func (s *Store) Read(ctx context.Context, namespace string, keys ...string) (t store.Table, err error) {
-	err = s.call(ctx, func(conn *sql.Conn) (err error) {
-		t, err = query(ctx, conn, s.statusSQL(s.readSQL(namespace, keys)))
-		return err
-	})
-	return t, err
+func (s *Store) Read(ctx context.Context, namespace string, keys ...string) (store.Table, error) {
+	statement := s.statusSQL(s.readSQL(namespace, keys))
+	return call(ctx, s, func(ctx context.Context, conn *sql.Conn) (store.Table, error) { return query(ctx, conn, statement) })
 }
 
 // Swap implements [store.Store].
-func (s *Store) Swap(ctx context.Context, namespace string, swap store.Swap) (matched bool, status store.Status, err error) {
-	err = s.call(ctx, func(conn *sql.Conn) (err error) {
-		if matched, err = s.swap(ctx, conn, namespace, swap); err != nil && !lostSwap(err) {
-			return err
+func (s *Store) Swap(ctx context.Context, namespace string, swap store.Swap) (bool, store.Status, error) {
+	type reply struct {
+		matched bool
+		status  store.Status
+	}
+	swap.Entries = slices.Clone(swap.Entries) // the call may outlast this one
+	r, err := call(ctx, s, func(ctx context.Context, conn *sql.Conn) (reply, error) {
+		matched, err := s.swap(ctx, conn, namespace, swap)
+		if err != nil && !lostSwap(err) {
+			return reply{}, err
 		}
 		t, err := query(ctx, conn, s.statusSQL(""))
-		status = t.Status
-		return err
+		return reply{matched && err == nil, t.Status}, err
 	})
-	return matched && err == nil, status, err
+	return r.matched, r.status, err
 }
 
 func (s *Store) swap(ctx context.Context, conn *sql.Conn, namespace string, swap store.Swap) (bool, error) {
@@ -86,18 +91,18 @@ func (s *Store) swap(ctx context.Context, conn *sql.Conn, namespace string, swap
 }
 
 // call runs an operation on one connection, making the table if need be.
-func (s *Store) call(ctx context.Context, operation func(*sql.Conn) error) error {
-	return s.withConn(ctx, func(conn *sql.Conn) error {
-		err := operation(conn)
+func call[T any](ctx context.Context, s *Store, operation func(context.Context, *sql.Conn) (T, error)) (T, error) {
+	return withConn(ctx, s, func(ctx context.Context, conn *sql.Conn) (T, error) {
+		result, err := operation(ctx, conn)
 		if number(err) == noSuchTable {
 			// Another node may make the table meanwhile, so a failure counts only if
 			// there is still none.
 			_, createErr := conn.ExecContext(ctx, s.createSQL())
-			if err = operation(conn); number(err) == noSuchTable && createErr != nil {
+			if result, err = operation(ctx, conn); number(err) == noSuchTable && createErr != nil {
 				err = createErr
 			}
 		}
-		return err
+		return result, err
 	})
 }
 

@@ -1,7 +1,6 @@
 package mysql_test
 
 import (
-	"context"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -25,10 +24,6 @@ func open(t *testing.T, url string) *mysql.Store {
 	}
 	t.Cleanup(func() { _ = s.Close() })
 	return s
-}
-
-func conform(t *testing.T, url string) {
-	storetest.Run(t, func(t *testing.T) store.Store { return open(t, url) })
 }
 
 // database is a new one on a shared server.
@@ -76,7 +71,6 @@ func TestServers(t *testing.T) {
 				name string
 				run  func(*testing.T, database)
 			}{
-				{"Conformance", func(t *testing.T, db database) { conform(t, db.url) }},
 				{"LeastRightsOverTLS", func(t *testing.T, db database) { testLeastRightsOverTLS(t, db, cert) }},
 				{"OwnPool", testOwnPool},
 				{"DirtyPool", testDirtyPool},
@@ -88,7 +82,7 @@ func TestServers(t *testing.T) {
 				{"Locked", testLocked},
 				{"Deadlock", testDeadlock},
 				{"Stalled", testStalled},
-				{"SlowHandshake", testSlowHandshake},
+				{"Slow", testSlow},
 				{"CrashAndFailover", testCrash}, // last: it leaves other settings
 			} {
 				t.Run(test.name, func(t *testing.T) {
@@ -122,7 +116,7 @@ func testLeastRightsOverTLS(t *testing.T, db database, cert testenv.Cert) {
 	dbtest.WantPermanent(t, s, "SELECT, INSERT, UPDATE")
 	db.exec("GRANT " + rights + "firn_reservations TO " + db.name)
 	dbtest.WantFindings(t, s)
-	conform(t, url)
+	storetest.Run(t, func(t *testing.T) store.Store { return open(t, url) })
 }
 
 // The pool has the settings that firn is most likely to trip on.
@@ -243,6 +237,7 @@ func testForeign(t *testing.T, db database) {
 	dbtest.Write(t, s)
 	db.exec("ALTER TABLE firn_reservations ENGINE = MyISAM")
 	dbtest.WantFindings(t, s, "severe: InnoDB")
+	dbtest.WantPermanent(t, s, "ENGINE = InnoDB")
 }
 
 func testReadOnly(t *testing.T, db database) {
@@ -318,18 +313,10 @@ func testStalled(t *testing.T, db database) {
 	dbtest.Stalled(t, db.Addr(), func(addr string) store.Store { return open(t, mysqlenv.URL(addr, db.name)) })
 }
 
-// A connection outlives the call that asked for it, and serves the next.
-func testSlowHandshake(t *testing.T, db database) {
-	link := testenv.NewProxy(t, db.Addr())
-	link.Cut()
-	s := open(t, mysqlenv.URL(link.Addr(), db.name))
-	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
-	defer cancel()
-	if _, err := s.Read(ctx, dbtest.Namespace); !errors.Is(err, context.DeadlineExceeded) {
-		t.Fatalf("Read: %v", err)
-	}
-	link.Heal()
-	db.await("SELECT COUNT(*) FROM information_schema.processlist WHERE user = 'admin' AND db = DATABASE()", "1")
+func testSlow(t *testing.T, db database) {
+	dbtest.Slow(t, db.Addr(), func(addr string) store.Store { return open(t, mysqlenv.URL(addr, db.name)) }, func() string {
+		return db.exec("SELECT id FROM information_schema.processlist WHERE user = 'admin' AND db = DATABASE()")
+	})
 }
 
 func (db database) await(query, want string) {

@@ -119,7 +119,7 @@ func (s *Store) statusSQL(read string) string {
 	CRC32(CONCAT_WS(' ', @@hostname, @@port, @@datadir, @@server_id /*!50700 , @@server_uuid */)),
 	(SELECT UNIX_TIMESTAMP() - CAST(variable_value AS SIGNED)
 		FROM ` + either("performance_schema.global_status", "information_schema.global_status") + ` WHERE variable_name = 'Uptime'),
-	(SELECT IF(` + foreignSQL + `, -1, UNIX_TIMESTAMP(create_time)) FROM ` + s.tableSQL() + `))`
+	(SELECT IF(` + foreignSQL + `, -1, IF(engine <> 'InnoDB', -2, UNIX_TIMESTAMP(create_time))) FROM ` + s.tableSQL() + `))`
 	if read != "" {
 		sql = read + " UNION ALL " + sql
 	}
@@ -136,8 +136,10 @@ func parseStatus(text string) (store.Status, error) {
 		return store.Status{}, errReadOnly
 	case err != nil:
 		return store.Status{}, fmt.Errorf("the status %q is incomplete: the table was just dropped, or the server hides its Uptime", text)
-	case created < 0:
+	case created == -1:
 		return store.Status{}, errForeign
+	case created == -2:
+		return store.Status{}, errEngine
 	}
 	status := store.Status{Incarnation: fmt.Sprintf("%08x.%d.%d", server, started, created), Clock: time.UnixMicro(micros)}
 	if replicas {

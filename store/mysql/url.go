@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
+	"github.com/firn-id/firn/internal/linger"
 	"github.com/firn-id/firn/internal/storeaddr"
 	"github.com/firn-id/firn/internal/storetls"
 )
@@ -33,6 +34,7 @@ func Open(_ context.Context, url string) (*Store, error) {
 	}
 	cfg := mysql.NewConfig()
 	cfg.User, cfg.Passwd, cfg.Addr, cfg.DBName = u.User, u.Password, u.Hosts[0], u.Path
+	cfg.Timeout = linger.DialTimeout
 	if cfg.TLS, err = storetls.Config(u.Params); err != nil {
 		return nil, err
 	}
@@ -40,6 +42,6 @@ func Open(_ context.Context, url string) (*Store, error) {
 	db.SetMaxOpenConns(maxConns)
 	db.SetMaxIdleConns(maxConns)
 	s := New(db, Options{})
-	s.name, s.owned = u.String(), true
+	s.name, s.owned, s.gate.Grace = u.String(), true, linger.Grace
 	return s, nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/firn-id/firn/internal/linger"
 	"github.com/firn-id/firn/internal/storeaddr"
 	"github.com/firn-id/firn/store"
 )
@@ -23,7 +24,7 @@ import (
 // Store is a [store.Store] and a [store.Examiner].
 type Store struct {
 	pool   *pgxpool.Pool
-	owned  bool
+	owned  *linger.Gate // nil on the caller's pool, whose pings may have no timeout
 	name   string
 	schema string
 	table  string // with its schema, quoted
@@ -50,7 +51,7 @@ func (s *Store) Info() store.Info { return store.Info{Name: s.name} }
 
 // Close closes the connections that [Open] made.
 func (s *Store) Close() error {
-	if !s.owned {
+	if s.owned == nil {
 		return nil
 	}
 	closed := make(chan struct{})
@@ -70,12 +71,12 @@ const closeWait = time.Second
 
 // Read implements [store.Store].
 func (s *Store) Read(ctx context.Context, namespace string, keys ...string) (store.Table, error) {
-	rows, status, err := s.call(ctx, s.readSQL(namespace, keys))
+	r, err := s.call(ctx, s.readSQL(namespace, keys))
 	if err != nil {
 		return store.Table{}, err
 	}
-	t := store.Table{Entries: make(map[string]string, len(rows)), Status: status}
-	for _, row := range rows {
+	t := store.Table{Entries: make(map[string]string, len(r.rows)), Status: r.status}
+	for _, row := range r.rows {
 		value, err := hex.DecodeString(string(row[1]))
 		if err != nil {
 			return store.Table{}, s.explain(errForeign)
@@ -89,20 +90,37 @@ func (s *Store) Read(ctx context.Context, namespace string, keys ...string) (sto
 
 // Swap implements [store.Store].
 func (s *Store) Swap(ctx context.Context, namespace string, swap store.Swap) (bool, store.Status, error) {
-	rows, status, err := s.call(ctx, s.swapSQL(namespace, swap))
-	return len(rows) == 1, status, err
+	r, err := s.call(ctx, s.swapSQL(namespace, swap))
+	return len(r.rows) == 1, r.status, err
 }
 
-// call runs an operation, making the table if need be. It returns the rows of
-// the operation's last statement.
-func (s *Store) call(ctx context.Context, operation string) ([][][]byte, store.Status, error) {
-	conn, err := s.pool.Acquire(ctx)
-	if err != nil {
-		return nil, store.Status{}, s.explain(err)
-	}
-	defer conn.Release()
-	pg := conn.Conn().PgConn()
+type reply struct {
+	rows   [][][]byte // of the operation's last statement
+	status store.Status
+}
 
+func (s *Store) call(ctx context.Context, operation string) (reply, error) {
+	attempt := func(login, query context.Context) (reply, error) {
+		conn, err := s.pool.Acquire(login)
+		if err != nil {
+			return reply{}, s.explain(err)
+		}
+		defer conn.Release()
+		if err := ctx.Err(); err != nil {
+			return reply{}, err // the connection serves the next call
+		}
+		return s.run(query, conn.Conn().PgConn(), operation)
+	}
+	if s.owned == nil {
+		return attempt(ctx, ctx)
+	}
+	return linger.Do(ctx, s.owned, func(query context.Context) (reply, error) {
+		return attempt(context.WithoutCancel(ctx), query) // the pool bounds logins and pings
+	})
+}
+
+// run makes the table if need be.
+func (s *Store) run(ctx context.Context, pg *pgconn.PgConn, operation string) (reply, error) {
 	sql := beginSQL + operation + s.statusSQL()
 	results, err := pg.Exec(ctx, sql).ReadAll()
 	if code(err) == undefinedTable {
@@ -121,9 +139,9 @@ func (s *Store) call(ctx context.Context, operation string) ([][][]byte, store.S
 		if readOnly(err) {
 			_ = pg.Close(ctx) // the next connection may find the primary
 		}
-		return nil, store.Status{}, s.explain(err)
+		return reply{}, s.explain(err)
 	}
-	return results[len(results)-2].Rows, status, nil
+	return reply{results[len(results)-2].Rows, status}, nil
 }
 
 // code returns the SQLSTATE of err, or "".

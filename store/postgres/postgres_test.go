@@ -60,7 +60,6 @@ func TestSharedServer(t *testing.T) {
 	t.Parallel()
 	server, cert := pgenv.StartTLS(t)
 	for name, test := range map[string]func(*testing.T, database){
-		"Conformance": func(t *testing.T, db database) { conform(t, db.url+"?sslmode=disable") },
 		"TLS":         func(t *testing.T, db database) { testTLS(t, db, cert) },
 		"PgBouncer":   testPgBouncer,
 		"LeastRights": testLeastRights,
@@ -72,6 +71,11 @@ func TestSharedServer(t *testing.T) {
 		"Foreign":     testForeign,
 		"ReadOnly":    testReadOnly,
 		"Locked":      testLocked,
+		"Slow": func(t *testing.T, db database) {
+			dbtest.Slow(t, db.Addr(), func(addr string) store.Store { return open(t, pgenv.URL(addr, db.name)) }, func() string {
+				return db.exec("SELECT pid FROM pg_stat_activity WHERE application_name = 'firn' AND datname = current_database()")
+			})
+		},
 		"Stalled": func(t *testing.T, db database) {
 			dbtest.Stalled(t, db.Addr(), func(addr string) store.Store { return open(t, pgenv.URL(addr, db.name)+"?sslmode=disable") })
 		},
@@ -90,8 +94,9 @@ func testTLS(t *testing.T, db database, cert testenv.Cert) {
 	other := testenv.NewCert(t, t.TempDir())
 	dbtest.WantPermanent(t, open(t, db.url+"?sslmode=verify-full&sslrootcert="+other.CA), "sslrootcert")
 	dbtest.WantPermanent(t, open(t, db.url+"?sslmode=verify-ca&sslrootcert="+other.CA), "sslrootcert")
+	dbtest.WantPermanent(t, open(t, db.url+"?sslrootcert="+other.CA), "sslrootcert")
 	dbtest.WantUntrusted(t, open(t, verified+"&sslcert="+other.Cert+"&sslkey="+other.Key), "sslcert")
-	conform(t, verified)
+	dbtest.Write(t, open(t, db.url+"?sslrootcert="+cert.CA))
 }
 
 func testPgBouncer(t *testing.T, db database) {
@@ -102,6 +107,7 @@ func testPgBouncer(t *testing.T, db database) {
 	dbtest.WantFindings(t, open(t, pgenv.URL(addr, db.name)))
 }
 
+// The conformance suite runs here, over TLS.
 func testLeastRights(t *testing.T, db database) {
 	url := db.role("")
 	s := open(t, url)
@@ -351,8 +357,11 @@ func TestUnseenReplicas(t *testing.T) {
 }
 
 func TestBadURLs(t *testing.T) {
+	t.Setenv("PGDATABASE", "")
 	for url, says := range map[string]string{
 		"mysql://u:hunter2@127.0.0.1/db":                                       "postgres://",
+		"postgres://u:hunter2@127.0.0.1":                                       "no database",
+		"postgres://u:hunter2@127.0.0.1/db?sslmode=prefer&sslrootcert=ca":      "verify-full",
 		"host=127.0.0.1 password=hunter2":                                      "malformed",
 		"postgres://u:1/hunter2@127.0.0.1/db":                                  "%2F",
 		"postgres://u:hunter2@127.0.0.1/db?sslmod=require":                     `unknown parameter "sslmod"`,

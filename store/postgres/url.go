@@ -5,13 +5,16 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"net"
 	"net/url"
+	"os"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/firn-id/firn/internal/linger"
 	"github.com/firn-id/firn/internal/storeaddr"
 )
 
@@ -21,9 +24,6 @@ const (
 	maxConns = 4
 	// searchTimeout is how long a silent host holds up the search for the primary.
 	searchTimeout = 5 * time.Second
-	// loginTimeout is for a lone host. When a fleet starts at once logins queue,
-	// and if all gave up and began again, none would ever finish.
-	loginTimeout = 15 * time.Second
 )
 
 // params are libpq's, but for the last two. pgx would send any other to the
@@ -54,7 +54,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 		return nil, storeaddr.Errorf("%w", err)
 	}
 	s := New(pool, Options{Schema: u.Params["schema"]})
-	s.name, s.owned = u.String(), true
+	s.name, s.owned = u.String(), &linger.Gate{Grace: linger.Grace}
 	return s, nil
 }
 
@@ -66,6 +66,15 @@ func poolConfig(u storeaddr.URL) (*pgxpool.Config, error) {
 	query.Del("schema")
 	// An empty value would hide the environment's.
 	maps.DeleteFunc(query, func(_ string, value []string) bool { return value[0] == "" })
+	// Unlike libpq, pgx ignores the authority in the modes that may do without TLS.
+	if query.Has("sslrootcert") || os.Getenv("PGSSLROOTCERT") != "" {
+		switch cmp.Or(query.Get("sslmode"), os.Getenv("PGSSLMODE")) {
+		case "":
+			query.Set("sslmode", "verify-full")
+		case "allow", "prefer":
+			return nil, storeaddr.Errorf("this sslmode would check no certificate against sslrootcert; write sslmode=verify-full")
+		}
+	}
 	u.Scheme = "postgres"
 	cfg, err := pgxpool.ParseConfig(u.String() + "?" + strings.ReplaceAll(query.Encode(), "+", "%20"))
 	if err != nil {
@@ -73,6 +82,10 @@ func poolConfig(u storeaddr.URL) (*pgxpool.Config, error) {
 			e.ConnString = u.String() // the error quotes it
 		}
 		return nil, storeaddr.Errorf("%w", err)
+	}
+	// The server would go by the role's name, so two roles would get the same workers.
+	if cfg.ConnConfig.Database == "" {
+		return nil, storeaddr.Errorf("no database; write postgres://USER:PASSWORD@HOST:PORT/DATABASE")
 	}
 	if !query.Has("pool_max_conns") {
 		cfg.MaxConns = maxConns
@@ -84,6 +97,9 @@ func poolConfig(u storeaddr.URL) (*pgxpool.Config, error) {
 			conn.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
 		}
 	}
-	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, loginTimeout)
+	if conn.ConnectTimeout == 0 {
+		conn.ConnectTimeout, conn.DialFunc = linger.LoginTimeout, (&net.Dialer{Timeout: linger.DialTimeout}).DialContext
+	}
+	cfg.PingTimeout = linger.Grace
 	return cfg, nil
 }

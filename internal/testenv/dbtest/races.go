@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -153,4 +154,29 @@ func meter(t *testing.T, server string, budget *atomic.Int64) (addr string, spen
 		}
 	}()
 	return listener.Addr().String(), stopped
+}
+
+// Slow has calls time out on a server that is only slow, first during the login
+// and then during a query. One connection must serve throughout. sessions returns
+// the IDs of the store's sessions, one to a line.
+func Slow(t *testing.T, server string, open func(addr string) store.Store, sessions func() string) {
+	link := testenv.NewProxy(t, server)
+	s := open(link.Addr())
+	stall := func() string {
+		link.Cut()
+		for range 3 {
+			ctx, cancel := context.WithTimeout(t.Context(), brief)
+			_, err := s.Read(ctx, Namespace)
+			cancel()
+			if !errors.Is(err, context.DeadlineExceeded) {
+				t.Fatalf("Read: %v", err)
+			}
+		}
+		link.Heal()
+		Write(t, s)
+		return sessions()
+	}
+	if first, second := stall(), stall(); first == "" || strings.Contains(first, "\n") || second != first {
+		t.Errorf("the sessions %q after a slow login, and %q after a slow query", first, second)
+	}
 }
