@@ -189,7 +189,7 @@ func (n *Node) Poll() (*Request, time.Duration) {
 		n.request.Keys = n.lease.Keys(m)
 	}
 	n.sent, n.request.Timeout = m.Mono, StartTimeout
-	if slices.ContainsFunc(n.lanes, func(l mint.Lane) bool { return l.UntilMs > m.NowMs() }) {
+	if n.lease.Covers(m.NowMs()) {
 		n.request.Timeout = CallTimeout << min(n.lease.Failures(), maxDoublings)
 	}
 	return &n.request, 0

@@ -134,6 +134,25 @@ func TestAStoreThatKeepsForgettingIsNotHammered(t *testing.T) {
 	a.issues()
 }
 
+func TestNodesThatKeepFailingToStartSpreadTheirTries(t *testing.T) {
+	s, pauses := newScene(t), make(map[time.Duration]bool)
+	for range 20 {
+		a := s.actor(0)
+		for range 2 {
+			s.now += 2 * sec
+			a.poll()
+			a.answer(engine.Reply{Err: errTimeout})
+		}
+		_, pause := a.poll()
+		if pauses[pause] = true; pause < sec/4 || pause > sec*5/4 {
+			t.Errorf("it pauses for %v", pause)
+		}
+	}
+	if len(pauses) < 10 {
+		t.Errorf("the pauses are %v", pauses)
+	}
+}
+
 func TestASinceInTheFutureIsALoss(t *testing.T) {
 	s := newScene(t)
 	s.actor(time.Hour).repair()

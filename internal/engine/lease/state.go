@@ -19,6 +19,9 @@ import (
 const (
 	// retryMs is the pause after a round that failed.
 	retryMs = 250
+	// maxScatterMs is the most that is added to it, at random, so that a fleet
+	// that overwhelms its store does not come back all at once.
+	maxScatterMs = 1000
 	// maxQuickRounds may follow one another without a grant or a pause. A lost
 	// race is worth a new try at once, but not without end.
 	maxQuickRounds = 10
@@ -70,6 +73,11 @@ func New(cfg Config) *State { return &State{View: NewView(cfg)} }
 
 // Held returns the reservations in use, most preferred first.
 func (s *State) Held() []*Reservation { return s.held }
+
+// Covers reports whether some reservation lasts beyond nowMs.
+func (s *State) Covers(nowMs int64) bool {
+	return slices.ContainsFunc(s.held, func(r *Reservation) bool { return r.UntilMs > nowMs })
+}
 
 // Losses returns how often the node has seen its table lost.
 func (s *State) Losses() int64 { return s.losses }
@@ -211,6 +219,9 @@ func (s *State) OnError(err error, m Moment) {
 
 func (s *State) backOff(err error, m Moment) {
 	s.retryMs, s.rounds = m.NowMs()+retryMs, 0
+	if s.failures > 1 && !s.closing && !s.Covers(m.NowMs()) {
+		s.retryMs += s.cfg.Rand.Int64N(maxScatterMs)
+	}
 	// Another layout's IDs can equal this one's on any worker.
 	if errors.Is(err, ErrMismatch) || !s.started && Final(err) {
 		s.fatal = err
