@@ -95,8 +95,8 @@ func testMigrate(t *testing.T, db database) {
 	time.Sleep(2 * time.Millisecond)
 	old := []writer{oldWriter(t, 7), oldWriter(t, 15)}
 	check(t, write(ctx, db, old...))
-	contains(t, follow("audit"), "--exclude-workers 7,15,581\n")
-	contains(t, follow("audit-recent"), "--exclude-workers 7,15\n")
+	contains(t, follow("audit"), "--exclude-workers 7,15,581 --after")
+	contains(t, follow("audit-recent"), "--exclude-workers 7,15 --after")
 
 	follow("exclude")
 	st := openStore(t, db)

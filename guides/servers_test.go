@@ -25,7 +25,7 @@ func TestPostgreSQL(t *testing.T) {
 	t.Parallel()
 	server := pgenv.Start(t, "fsync=off", "timezone=Asia/Kolkata")
 	runSteps(t, map[string]step{
-		"migrate": testMigrate, "no exclusion": testNoExclusion, "time": testTimeRanges,
+		"migrate": testMigrate, "no exclusion": testNoExclusion, "time": testTimeRanges, "exports": testExports,
 		"sql": testDatabaseSQL, "pgx": testPgx, "GORM": testGORM, "node": testNodeDriver,
 	}, func(t *testing.T) database {
 		name := server.NewDatabase(t)
@@ -41,7 +41,7 @@ func TestMySQL(t *testing.T) {
 			t.Parallel()
 			server := mysqlenv.Start(t, flavor, "default-time-zone=+05:30")
 			runSteps(t, map[string]step{
-				"time": testTimeRanges, "sql": testDatabaseSQL, "GORM": testGORM, "node": testNodeDriver,
+				"time": testTimeRanges, "exports": testExports, "sql": testDatabaseSQL, "GORM": testGORM, "node": testNodeDriver,
 			}, func(t *testing.T) database {
 				name := server.NewDatabase(t)
 				db := connect(t, "mysql", "admin:"+mysqlenv.Password+"@tcp("+server.Addr()+")/"+name+"?parseTime=true")

@@ -32,11 +32,11 @@ func newAuditCommand(std *streams) *cobra.Command {
 		Long: `Check a list of IDs, or a column of a CSV file. "-" is standard input.
 
 It finds duplicates, values that a spreadsheet or JavaScript has rounded, times
-in the future and skew by id % N, and gives the values of --exclude-workers and
---after for a move to firn. The exit status is 1 on duplicates or damaged values.`,
+in the future and skew by id % N, and gives the flags with which firn can issue
+beside these IDs. The exit status is 1 on duplicates or damaged values.`,
 		Example: `  firn audit ids.txt
   firn audit users.csv --column user_id --json`,
-		Args: cobra.ExactArgs(1),
+		Args: takes("FILE"),
 		RunE: func(cmd *cobra.Command, args []string) error { return inputError(c.run(cmd.Context(), args[0])) },
 	}
 	addColumnFlag(cmd, &c.opts.Column, "IDs")

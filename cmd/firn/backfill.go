@@ -12,7 +12,6 @@ import (
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/backfill"
-	"github.com/firn-id/firn/store"
 )
 
 func init() { moreCommands = append(moreCommands, newBackfillCommand) }
@@ -42,7 +41,7 @@ these rows, in this order: a rerun gives the same IDs, and other input is
 refused. Every row is checked before anything is written.`,
 		Example: `  firn init --exclude-workers 1000    # on a live namespace: --update, with the whole list
   firn backfill users.csv --column created_at --worker 1000 --zone UTC > with-ids.csv`,
-		Args: cobra.ExactArgs(1),
+		Args: takes("FILE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return inputError(asUsage(c.run(cmd.Context(), args[0])))
 		},
@@ -86,10 +85,7 @@ func (c *backfillCommand) run(ctx context.Context, name string) (err error) {
 	if strings.TrimSpace(job.Column) == "" || strings.TrimSpace(job.IDColumn) == "" {
 		return usageErrorf("--column and --id-column cannot be empty")
 	}
-	if err := store.CheckNamespace(c.store.namespace); err != nil {
-		return usageError{err}
-	}
-	if job.Store, err = c.store.open(ctx, c.std); err != nil {
+	if job.Store, err = c.store.openExisting(ctx, c.std); err != nil {
 		return err
 	}
 	defer job.Store.Close() //nolint:errcheck // all that matters is stored

@@ -37,7 +37,7 @@ The exit status is 1 if a finding is severe.`,
 		Example: `  firn doctor
   firn doctor --namespace tweets --layout twitter
   firn doctor --template default`,
-		Args:              cobra.NoArgs,
+		Args:              takes(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(cmd *cobra.Command, _ []string) error { return asUsage(c.run(cmd.Context())) },
 	}
@@ -52,6 +52,9 @@ func (c *doctorCommand) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := c.node.checkFolder(); err != nil {
+		return c.print([]doctor.Result{{Check: "store", Level: doctor.Severe, Text: err.Error()}})
+	}
 	return c.node.withStore(ctx, c.std, func(st store.Store, opts firn.Options) error { return c.examine(ctx, st, s, opts) })
 }
 
@@ -63,6 +66,10 @@ func (c *doctorCommand) examine(ctx context.Context, st store.Store, s scheme, o
 	if err != nil || ctx.Err() != nil {
 		return errors.Join(err, ctx.Err())
 	}
+	return c.print(results)
+}
+
+func (c *doctorCommand) print(results []doctor.Result) error {
 	for _, r := range results {
 		if !c.asJSON {
 			printResult(c.std.out, r)

@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/url"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -27,6 +30,34 @@ func (f *storeFlags) register(cmd *cobra.Command, namespace string) {
 	bindEnv(flags, "store", "namespace")
 	complete(cmd, "store", localStore)
 	complete(cmd, "namespace")
+}
+
+// checkFolder returns an error if the store is a file:// one whose folder is
+// missing, which open would create. Faults in the URL are left for open to name.
+func (f *storeFlags) checkFolder() error {
+	u, err := url.Parse(f.url)
+	if err != nil || u.Scheme != "file" || u.Host != "" && u.Host != "localhost" || u.Path == "" {
+		return nil //nolint:nilerr // as above
+	}
+	dir := u.Path
+	if drive := strings.TrimPrefix(dir, "/"); filepath.VolumeName(drive) != "" {
+		dir = drive
+	}
+	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("the store's folder %s does not exist: check the path, or create a new store there with `firn init`", dir)
+	}
+	return nil
+}
+
+// openExisting is open for a command that has no use for a new store.
+func (f *storeFlags) openExisting(ctx context.Context, std *streams) (store.Store, error) {
+	if err := store.CheckNamespace(f.namespace); err != nil {
+		return nil, usageError{err}
+	}
+	if err := f.checkFolder(); err != nil {
+		return nil, err
+	}
+	return f.open(ctx, std)
 }
 
 // open opens the store. It says so if that creates the local one, which a user

@@ -40,7 +40,7 @@ It needs no layout or template.`,
 		Example: `  firn init --namespace tweets --layout twitter --exclude-workers 0-15
   firn init --namespace tweets --update --horizon 2m
   firn init --template default`,
-		Args:              cobra.NoArgs,
+		Args:              takes(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(cmd *cobra.Command, _ []string) error { return asUsage(c.run(cmd.Context())) },
 	}
@@ -57,7 +57,10 @@ func (c *initCommand) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := c.checkUsage(); err != nil {
+	if err = c.checkUsage(); err == nil && c.update {
+		err = c.node.checkFolder()
+	}
+	if err != nil {
 		return err
 	}
 	return c.node.withStore(ctx, c.std, func(st store.Store, opts firn.Options) error { return c.setUp(ctx, st, s, opts) })

@@ -10,6 +10,7 @@ import (
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/fleet"
+	"github.com/firn-id/firn/internal/inspect"
 	"github.com/firn-id/firn/order"
 	"github.com/firn-id/firn/store"
 )
@@ -72,12 +73,7 @@ func storedScheme(setup *fleet.Setup) (scheme, error) {
 	if setup.Template != "" {
 		return templateScheme(order.ParseTemplate(setup.Template, setup.Zone))
 	}
-	text, presets := setup.Layout, firn.Presets()
-	// A preset may be wider than a field list can be.
-	if i := slices.IndexFunc(presets, func(l firn.Layout) bool { return l.Spec() == text }); i >= 0 {
-		text = presets[i].Name()
-	}
-	return layoutScheme(firn.ParseLayout(text, time.UnixMilli(setup.EpochMs), time.Duration(setup.TickMs)*time.Millisecond))
+	return layoutScheme(firn.ParseLayout(inspect.LayoutText(setup.Layout), time.UnixMilli(setup.EpochMs), time.Duration(setup.TickMs)*time.Millisecond))
 }
 
 func layoutScheme(layout firn.Layout, err error) (scheme, error) {

@@ -44,7 +44,7 @@ func TestFileCommands(t *testing.T) {
 		{"FIRN_TEMPLATE={time:yyMMddHHmmss}{worker:1}{sequence:2} inspect 250801003000742 " + sampleID, "", exitOK, "worker=7 sequence=42\n" + sampleLine, ""},
 		{"inspect --zone Local 0", "", exitOK, "worker=0", ""},
 
-		{"audit users.csv --column userid", "", exitOK, "--exclude-workers 594\n  --after " + sampleID, ""},
+		{"audit users.csv --column userid", "", exitOK, "--exclude-workers 594 --after " + sampleID, ""},
 		{"audit - --json", "7\n8\n7\n", exitFailure, `"lines":[1,3]`, ""},
 		{"audit -", "id\n", exitFailure, "", "no IDs"},
 		{"audit .", "", exitFailure, "", "cannot read ."},
@@ -55,6 +55,7 @@ func TestFileCommands(t *testing.T) {
 		{"backfill - --column at --worker 1024" + at, "", exitUsage, "", "0 to 1023"},
 		{"backfill - --column at" + at, "", exitUsage, "", "worker"},
 		{"backfill - --column at --worker 9 --zone UTC" + at, "at\n2024-02-14 12:00\n", exitOK, "at,id\n2024-02-14 12:00,17577364437", "you vouch"},
+		{"workers" + at, "", exitOK, "9       regular  backfill", ""},
 		{"backfill - --column at --worker 9 --zone Asia/Tokyo" + at, "at\n2024-02-14 12:00\n", exitFailure, "", "has served a backfill"},
 	} {
 		t.Run("", func(t *testing.T) {
@@ -63,6 +64,28 @@ func TestFileCommands(t *testing.T) {
 				t.Errorf("%s: status %d, %q, %q; want %d, %q, %q", c.line, status, out, errOut, c.status, c.stdout, c.stderr)
 			}
 		})
+	}
+}
+
+// The advice is pasted as it stands, on a node that may have the old writer's worker alone.
+func TestAuditAdviceCanBePasted(t *testing.T) {
+	for layout, worker := range map[string]string{
+		"snowflake": "594", "twitter": "18", "discord --epoch 2010-01-01T00:00:00.5Z": "18",
+		"time:41,tag.line:2,site:3,worker:5,sequence:12 --epoch 2000-01-01 --tick 2ms": "18",
+	} {
+		_, report, _ := runLine(t, "audit - --layout "+layout, sampleID)
+		_, flags, _ := strings.Cut(report, "give every node:\n")
+		flags, _, _ = strings.Cut(flags, "\n")
+		expectLine(t, "next --worker "+worker+flags, exitUsage, "exclude")
+		_, id, errOut := runLine(t, "next --worker 7"+flags, "")
+		if _, got, _ := runLine(t, "inspect --layout "+layout, id); !strings.Contains(got, " worker=7 ") {
+			t.Errorf("%s gave %q: %s", flags, got, errOut)
+		}
+	}
+	for _, c := range [][2]string{{"audit -", sampleID + "\n1.75774E+18"}, {"audit - --layout mastodon", "1"}} {
+		if _, report, _ := runLine(t, c[0], c[1]); strings.Contains(report, "--after") || !strings.Contains(report, "Result") {
+			t.Errorf("%v:\n%s", c, report)
+		}
 	}
 }
 

@@ -28,10 +28,12 @@ number holds its IDs exactly.`,
 		Example: `  firn layouts
   firn layouts --json js53
   firn layouts --layout time:39,tag.business:5,worker:5,datacenter:3,sequence:12 --epoch 2026-01-01`,
-		Args:              cobra.MaximumNArgs(1),
+		Args:              cobra.ArbitraryArgs,
 		ValidArgsFunction: cobra.FixedCompletions(presetNames(), cobra.ShellCompDirectiveNoFileComp),
 		RunE: func(_ *cobra.Command, args []string) error {
 			switch {
+			case len(args) > 1:
+				return usageErrorf("give one LAYOUT, with no spaces between its fields, or none for every preset")
 			case len(args) == 1 && flags.flag.Changed && !isFromEnv(flags.flag):
 				return usageErrorf("give the layout once: as an argument or with --layout")
 			case len(args) == 1:

@@ -29,7 +29,7 @@ store, "local", is a folder under $XDG_STATE_HOME and covers one machine.`,
 		Example: `  firn next
   firn next -n 5 --format base62
   firn next --namespace tweets --layout twitter --set datacenter=3`,
-		Args:              cobra.NoArgs,
+		Args:              takes(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(cmd *cobra.Command, _ []string) error { return asUsage(c.run(cmd.Context())) },
 	}

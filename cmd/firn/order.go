@@ -39,7 +39,7 @@ A template is literal text and these fields:
 		Example: `  firn order
   firn order -n 3 --namespace shop --zone Asia/Shanghai --tag source=01 \
     --template '{time:yyyyMMddHHmmss}{worker:2}{sequence:4}{tag.source:2}'`,
-		Args:              cobra.NoArgs,
+		Args:              takes(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(cmd *cobra.Command, _ []string) error { return asUsage(c.run(cmd.Context())) },
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -27,10 +28,12 @@ func newRangeCommand(std *streams) *cobra.Command {
 		Long: `Print the first ID of FROM and the first ID of TO, a line each.
 
 "id >= a AND id < b" then selects the IDs from FROM up to, but not including, TO.
-A date is the start of that day. A time without an offset is in UTC, or in --zone.`,
+A date is the start of that day. A time without an offset is in UTC, or in --zone.
+"now" is the present.`,
 		Example: `  firn range 2024-01-01 2024-01-02
+  firn range 2024-01-01 now
   firn range --zone Asia/Shanghai "2024-01-01 09:00" "2024-01-01 17:30"`,
-		Args:              cobra.ExactArgs(2),
+		Args:              takes("FROM", "TO"),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(_ *cobra.Command, args []string) error { return c.run(args[0], args[1]) },
 	}
@@ -56,6 +59,10 @@ func (c *rangeCommand) run(fromText, toText string) error {
 		return usageError{err}
 	}
 	lo, hi, err := layout.Bounds(from, to)
+	if errors.Is(err, firn.ErrOutOfRange) {
+		return usageErrorf(`TO is past the last ID of the %s layout: give "now", or a time up to %s. For no upper limit, use "id >= a" alone`,
+			layout.Name(), layout.End().Add(-layout.Tick()).Format(time.RFC3339Nano))
+	}
 	if err != nil {
 		return usageError{err}
 	}
@@ -69,10 +76,17 @@ func (c *rangeCommand) run(fromText, toText string) error {
 
 // span lets either date show the order of the other.
 func (c *rangeCommand) span(fromText, toText string) (from, to time.Time, err error) {
-	from, fromErr := c.times.Parse(fromText)
-	to, err = c.times.Parse(toText)
+	now := time.Now()
+	parse := func(text string) (time.Time, error) {
+		if strings.EqualFold(text, "now") {
+			return now, nil
+		}
+		return c.times.Parse(text)
+	}
+	from, fromErr := parse(fromText)
+	to, err = parse(toText)
 	if errors.Is(fromErr, timetext.ErrAmbiguous) {
-		from, fromErr = c.times.Parse(fromText)
+		from, fromErr = parse(fromText)
 	}
 	if fromErr != nil {
 		err = fromErr

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -16,7 +17,6 @@ import (
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/engine/lease"
 	"github.com/firn-id/firn/internal/fleet"
-	"github.com/firn-id/firn/store"
 )
 
 func init() { moreCommands = append(moreCommands, newWorkersCommand) }
@@ -32,13 +32,14 @@ func newWorkersCommand(std *streams) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "workers",
 		Short: "Show who holds which worker, and until when",
-		Long: `Show the latest reservation on each worker that was ever used, and how many
-workers are free. It changes nothing, and needs no layout or template.
+		Long: `Show the latest reservation on each worker that was ever used, the workers spent
+on backfills, and how many are free. It changes nothing, and needs no layout or
+template.
 
 The exit status is 1 if the namespace does not exist or its table is lost.`,
 		Example: `  firn workers
   firn workers --namespace orders --json`,
-		Args:              cobra.NoArgs,
+		Args:              takes(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(cmd *cobra.Command, _ []string) error { return c.run(cmd.Context()) },
 	}
@@ -49,10 +50,7 @@ The exit status is 1 if the namespace does not exist or its table is lost.`,
 }
 
 func (c *workersCommand) run(ctx context.Context) error {
-	if err := store.CheckNamespace(c.store.namespace); err != nil {
-		return usageError{err}
-	}
-	st, err := c.store.open(ctx, c.std)
+	st, err := c.store.openExisting(ctx, c.std)
 	if err != nil {
 		return err
 	}
@@ -76,10 +74,10 @@ func printFleet(out io.Writer, f *fleet.Fleet) error {
 	if f.Header != nil {
 		fmt.Fprintf(out, "namespace %q has %v\n%v\n", f.Namespace, f.Header.Scheme, f.Header.Settings)
 	}
-	if len(f.Workers) > 0 {
+	if workers := slices.Concat(f.Workers, f.Backfills); len(workers) > 0 {
 		table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 		fmt.Fprintln(table, "\nWORKER\tKIND\tSTATE\tUNTIL\tHOLDER")
-		for _, w := range f.Workers {
+		for _, w := range workers {
 			kind, until := "regular", "-"
 			if w.Spare {
 				kind = "spare"

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -58,17 +60,26 @@ func TestWorkers(t *testing.T) {
 	expectLine(t, "next --layout twitter --exclude-workers 0-3 --set datacenter=3 --worker 9 --store "+url, exitOK)
 	st := storeAt(t, url)
 	held := lease.Entry{UntilMs: 1 << 42, Held: true, Reservation: "r", Nonce: "n", Holder: "web\u202e1"}
-	editTable(t, st, "", store.Change{Key: "datacenter=4/7", New: held.Encode()}, store.Change{Key: "datacenter=3/0/backfill", New: "digest"})
+	editTable(t, st, "", store.Change{Key: "datacenter=4/7", New: held.Encode()}, store.Change{Key: "datacenter=3/0/backfill", New: "digest nonce etl:1"})
 
-	out := expectLine(t, "workers --store "+url, exitOK, "datacenter=3/9  regular  released", "datacenter=4/7  spare    held", `web\u202e1`,
+	expectLine(t, "workers --store "+url, exitOK, "datacenter=3/9  regular  released", "datacenter=4/7  spare    held", `web\u202e1`,
 		"datacenter=4 has 32 workers: 27 free, 1 in use, 0 closed, 4 excluded")
-	if strings.Contains(out, "backfill") {
-		t.Errorf("a note is shown as a worker:\n%s", out)
-	}
+	expectLine(t, "workers --store "+url, exitOK, "datacenter=3/0  regular  backfill  -", "etl:1")
+	expectLine(t, "workers --json --store "+url, exitOK, `"backfills":[{"worker":0,"fixed":{"datacenter":3},"spare":false,"state":"backfill","holder":"etl:1"}]`)
 	expectLine(t, "workers --json --store "+url, exitOK, `{"namespace":"default","state":"ok"`, `"worker":9,"fixed":{"datacenter":3}`)
 	expectLine(t, "workers --namespace other --store "+url, exitFailure, `"other" does not exist`)
 	expectLine(t, "workers --json --namespace other --store "+url, exitFailure, `"state":"missing"`)
 	expectLine(t, "workers --namespace a/b --store "+url, exitUsage, "letters")
+}
+
+func TestAMistypedFolderIsNotCreated(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "fim")
+	for _, command := range []string{"workers", "doctor", "doctor --json", "init --update --horizon 2s", "backfill - --column at --worker 1"} {
+		expectLine(t, command+" --store file://"+dir, exitFailure, dir+" does not exist")
+		if _, err := os.Stat(dir); err == nil {
+			t.Fatalf("%s created it", command)
+		}
+	}
 }
 
 func TestEscape(t *testing.T) {

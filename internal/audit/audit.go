@@ -197,7 +197,6 @@ func (a *auditor) survey(ctx context.Context) error {
 	}
 
 	r.Smallest, r.Largest = &Extreme{a.text(a.smallest), a.time(first)}, &Extreme{a.text(a.largest), a.time(last)}
-	r.After = a.largest.String()
 	for i, count := range byPeriod {
 		r.Times = append(r.Times, Period{a.time(a.decoder.Time(firn.ID((firstTick + int64(i)*periodTicks) << timeShift))), count})
 	}
@@ -211,7 +210,7 @@ func (a *auditor) survey(ctx context.Context) error {
 	a.rounding.locate(r, places)
 	if a.worker.Bits > 0 {
 		r.Workers, r.Duplicates.Workers = workers.summary(), a.repeatedOn.summary()
-		r.ExcludeWorkers, r.allWorkers = workers.list(), r.Workers.Count > a.worker.Max()
+		a.advise(&workers)
 	}
 	return nil
 }

@@ -57,7 +57,7 @@ g,9000000000000028673
 		`"ok":false`, `"column":"ID","ids":4,"distinct":3,"empty":1`,
 		`{"id":"1757736463432491009","count":2,"lines":[4,9],"worker":594,"time":"2024-02-14T12:00:04.703Z"}`,
 		`"scientific":{"count":1,"examples":[{"line":7,`, `"invalid":{"count":1,"examples":[{"line":10,`, `"future":{"count":1,"examples":[{"line":11,`,
-		`"after":"9000000000000028673","exclude_workers":"71,594-595"`,
+		`"flags":"","after":"","exclude_workers":""`,
 	} {
 		if !strings.Contains(string(got), want) {
 			t.Errorf("no %s in %s", want, got)

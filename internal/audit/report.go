@@ -23,16 +23,20 @@ type Report struct {
 	Rounded    Rounded    `json:"rounded"`
 	Future     Finding    `json:"future"`
 
-	Smallest       *Extreme `json:"smallest,omitempty"`
-	Largest        *Extreme `json:"largest,omitempty"`
-	After          string   `json:"after"`           // the value for --after
-	ExcludeWorkers string   `json:"exclude_workers"` // and for --exclude-workers
+	Smallest *Extreme `json:"smallest,omitempty"`
+	Largest  *Extreme `json:"largest,omitempty"`
+
+	// These are empty if values are damaged, or the layout cannot issue.
+	Flags          string `json:"flags"`           // for a node that issues beside the IDs
+	After          string `json:"after"`           // the value of --after among them
+	ExcludeWorkers string `json:"exclude_workers"` // and of --exclude-workers
 
 	Workers Workers  `json:"workers"`
 	Times   []Period `json:"times,omitempty"`
 	Shards  Shards   `json:"shards"`
 
 	allWorkers bool // none is left for firn
+	fixed      bool // the layout has fixed fields
 }
 
 func newReport(opts Options) *Report {
@@ -40,9 +44,9 @@ func newReport(opts Options) *Report {
 }
 
 // Sound reports whether there are neither duplicates nor damaged values.
-func (r *Report) Sound() bool {
-	return r.Duplicates.IDs == 0 && r.Invalid.Count == 0 && !r.Rounded.certain()
-}
+func (r *Report) Sound() bool { return r.Duplicates.IDs == 0 && !r.damaged() }
+
+func (r *Report) damaged() bool { return r.Invalid.Count > 0 || r.Rounded.certain() }
 
 // Duplicates is the IDs that occur more than once.
 type Duplicates struct {

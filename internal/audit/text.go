@@ -30,7 +30,7 @@ func (r *Report) Text() string {
 	p.finding(r.Future, "Times in the future, from a wrong clock or another --layout")
 	if r.IDs > 0 {
 		p.spread(r)
-		p.flags(r)
+		p.advice(r)
 	}
 	if r.OK {
 		p.line("\nResult: no duplicates, and no value known to be damaged")
@@ -153,22 +153,5 @@ func (p *page) histogram(bars int, bar func(i int) (label string, count int64)) 
 	for i, count := range counts {
 		marks := strings.Repeat("#", int((count*barWidth+most-1)/most))
 		p.line("  %*s  %-*s  %d", labelWidth, labels[i], barWidth, marks, count)
-	}
-}
-
-func (p *page) flags(r *Report) {
-	p.line("\nTo issue new IDs beside these:")
-	if r.ExcludeWorkers != "" {
-		p.line("  --exclude-workers %s", r.ExcludeWorkers)
-	}
-	p.line("  --after %s", r.After)
-	if r.allWorkers {
-		p.line("  That is every worker: stop the old writers first and use --after alone, or audit only their recent IDs.")
-	}
-	if r.Future.Count > 0 {
-		p.line("  A generator refuses that --after until %s.", r.Largest.Time)
-	}
-	if r.Rounded.certain() || r.Invalid.Count > 0 {
-		p.line("  Damaged values may have made these wrong.")
 	}
 }

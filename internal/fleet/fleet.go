@@ -37,6 +37,8 @@ type Fleet struct {
 	// Groups has one item, or one for each value of the fixed fields in use.
 	Groups  []Group  `json:"groups"`
 	Workers []Worker `json:"workers"` // those ever used, in order
+	// Backfills is the workers spent on them, in order. One may be in Workers too.
+	Backfills []Worker `json:"backfills,omitempty"`
 
 	// Header is nil if the table has none.
 	Header *lease.Header `json:"-"`
@@ -91,9 +93,12 @@ func New(namespace string, t store.Table, now time.Time) (*Fleet, error) {
 	for key, text := range t.Entries {
 		if w, ok := parseWorker(key, text, now); ok {
 			f.Workers = append(f.Workers, w)
+		} else if w, ok := parseBackfill(key, text); ok {
+			f.Backfills = append(f.Backfills, w)
 		}
 	}
 	slices.SortFunc(f.Workers, compareWorkers)
+	slices.SortFunc(f.Backfills, compareWorkers)
 	if f.Header != nil {
 		f.count()
 	}

@@ -17,8 +17,12 @@ const (
 	Held     WorkerState = "held"
 	Expired  WorkerState = "expired" // its holder crashed, paused or was cut off
 	Released WorkerState = "released"
-	Damaged  WorkerState = "damaged" // the entry is unreadable, so no node claims the worker
+	Damaged  WorkerState = "damaged"  // the entry is unreadable, so no node claims the worker
+	Backfill WorkerState = "backfill" // no reservation: a backfill has spent the worker
 )
+
+// noteSuffix follows a worker's key in that of a backfill's note.
+const noteSuffix = "/backfill"
 
 // Worker is the latest reservation on one worker.
 type Worker struct {
@@ -36,11 +40,11 @@ type Worker struct {
 
 // parseWorker reports false for an entry that is not a worker's.
 func parseWorker(key, text string, now time.Time) (Worker, bool) {
-	fixed, number, ok := lease.ParseKey(key)
+	w, ok := parseKey(key)
 	if !ok {
 		return Worker{}, false
 	}
-	w := Worker{Worker: number, Fixed: parseFixed(fixed), FixedKey: fixed, Spare: lease.Spare(number), State: Damaged}
+	w.State = Damaged
 	if e, err := lease.ParseEntry(text); err == nil {
 		w.entry, w.Until, w.Holder = e, utc(e.UntilMs), e.Holder
 		switch {
@@ -53,6 +57,21 @@ func parseWorker(key, text string, now time.Time) (Worker, bool) {
 		}
 	}
 	return w, true
+}
+
+// parseBackfill reports false for an entry that is not a backfill's note.
+func parseBackfill(key, text string) (Worker, bool) {
+	key, isNote := strings.CutSuffix(key, noteSuffix)
+	w, ok := parseKey(key)
+	_, rest, _ := strings.Cut(text, " ")    // past the digest
+	_, w.Holder, _ = strings.Cut(rest, " ") // and the nonce
+	w.State = Backfill
+	return w, ok && isNote
+}
+
+func parseKey(key string) (Worker, bool) {
+	fixed, number, ok := lease.ParseKey(key)
+	return Worker{Worker: number, Fixed: parseFixed(fixed), FixedKey: fixed, Spare: lease.Spare(number)}, ok
 }
 
 // parseFixed reads values such as "datacenter=3,rack=1".

@@ -51,6 +51,17 @@ func FieldOf(layout firn.Layout, kind firn.FieldKind) firn.Field {
 	return firn.Field{}
 }
 
+// LayoutText returns what [firn.ParseLayout] takes for a layout's Spec: the name
+// of a preset with those fields, as one may be wider than a field list can be, or else spec.
+func LayoutText(spec string) string {
+	for _, preset := range firn.Presets() {
+		if preset.Spec() == spec {
+			return preset.Name()
+		}
+	}
+	return spec
+}
+
 // Scatter is a hash in which every bit depends on every bit of id: the finalizer
 // of SplitMix64. It must never change, as a backfill's IDs depend on it.
 func Scatter(id firn.ID) uint64 {

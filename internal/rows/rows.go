@@ -47,6 +47,7 @@ type Reader struct {
 	shape
 	lines    *lines
 	splitter *splitter
+	alone    *splitter // of one line
 	row      Row
 	cell     []byte // a copy of one of row.quoted
 }
@@ -58,7 +59,7 @@ func Open(src io.Reader, opts Options) (*Reader, error) {
 	if r.shape, err = findShape(r.lines, opts); err != nil {
 		return nil, err
 	}
-	r.splitter = newSplitter(r.separator, r.lines.take)
+	r.splitter, r.alone = newSplitter(r.separator, r.lines.take), newSplitter(r.separator, nil)
 	return r, nil
 }
 
@@ -135,7 +136,7 @@ func (r *Reader) read() error {
 		return nil
 	case r.width == 1:
 		row.Value = text
-	case hasQuotes(text, r.separator):
+	case hasQuotes(text, r.separator) && !r.quotesAreText():
 		err = r.readQuoted()
 	default:
 		err = r.readPlain()
@@ -164,6 +165,23 @@ func (r *Reader) readPlain() error {
 		row.Value, _, _ = bytes.Cut(rest, separator)
 	}
 	return r.fit()
+}
+
+// quotesAreText reports whether the row is one of mysql --batch or PostgreSQL's
+// COPY, which put tabs between cells and quote nothing: it is whole as it stands,
+// and taking its quotes for CSV's would join its cells, or join it to another whole row.
+func (r *Reader) quotesAreText() bool {
+	isWhole := func(text []byte) bool { return bytes.Count(text, []byte{'\t'})+1 == r.width }
+	row := &r.row.whole
+	if r.separator != '\t' || !isWhole(row.text) {
+		return false
+	}
+	if cells, err := r.alone.split(*row); err == nil {
+		return len(cells) != r.width
+	}
+	row.text = bytes.Clone(row.text) // peek may overwrite it
+	next, err := r.lines.peek(0)
+	return err != nil || isWhole(next)
 }
 
 func (r *Reader) readQuoted() error {

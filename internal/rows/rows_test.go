@@ -64,6 +64,9 @@ var files = []struct{ text, column, want string }{
 	{"a,a\n11,12\n", "2", "2:12"},
 	{" id | name \n----+------\n 11 | a, b\n(1 row)\n\n", "id", "3:11"},
 	{" user_id \n---------\n 11\n(1 row)\n", "", "3:11"},
+	{"id\tnote\n11\t\"open\n12\tx\n13\t5\"\n14\t\"last", "", "2:11 3:12 4:13 5:14"},
+	{"a\tb\tid\n\"x\ty\"\t11\n\"x\"\t\"y\"\t\"12\"\n", "", "2:11 3:12"},
+	{"id\tnote\n11\t\"two\nlines\"\n12\t\"a\tb\"\n", "", "2:11 4:12"},
 	{mysqlTable, "", "4:11 5:12"},
 	{"+---------+\n| user_id |\n+---------+\n|      11 |\n+---------+\n", "", "4:11"},
 }
