@@ -34,9 +34,9 @@ func (f *nodeFlags) registerSettings(cmd *cobra.Command, namespace string) {
 	f.flags.StringVar(&f.opts.ExcludeWorkers, "exclude-workers", "", "a `list` of workers that no node claims, such as 0-15,32")
 	f.flags.Var(parsed(&f.opts.Horizon, "duration", parsePositive), "horizon",
 		fmt.Sprintf("how far ahead a worker is reserved (default %gs; %v on a file store)", engine.DefaultHorizon.Seconds(), engine.LocalHorizon))
-	f.flags.Var(parsed(&f.opts.MaxSkew, "duration", time.ParseDuration), "max-skew",
+	f.flags.Var(parsed(&f.opts.MaxSkew, "duration", parseDuration), "max-skew",
 		fmt.Sprintf("how far a clock may be from the store's (default %v; 0s on a file store)", engine.DefaultMaxSkew))
-	f.flags.Var(parsed(&f.opts.Overlap, "duration", time.ParseDuration), "overlap", "how long a deposed primary may accept writes (default: the store's figure)")
+	f.flags.Var(parsed(&f.opts.Overlap, "duration", parseDuration), "overlap", "how long a deposed primary may accept writes (default: the store's figure)")
 	f.bind(cmd, "exclude-workers", "horizon", "max-skew", "overlap")
 }
 
@@ -49,7 +49,7 @@ func (f *nodeFlags) register(cmd *cobra.Command, namespace string) {
 	f.flags.Var(valuesFlag(f.opts.Tags), "tag", "the value of a tag, such as business=4")
 	f.flags.StringVar(&f.opts.Worker, "worker", "", "claim only this worker, or from this `range`, such as 0-15")
 	f.flags.IntVar(&f.opts.MaxLanes, "max-lanes", engine.DefaultMaxLanes, "the most workers to use at once under load")
-	f.flags.Var(parsed(&f.opts.Borrow, "duration", time.ParseDuration), "borrow", "let timestamps run this far ahead, rather than wait for the next tick")
+	f.flags.Var(parsed(&f.opts.Borrow, "duration", parseDuration), "borrow", "let timestamps run this far ahead, rather than wait for the next tick")
 	f.flags.StringVar((*string)(&f.opts.OnClockBack), "on-clock-back", string(firn.ClockBackContinue), "the `action` after the clock steps back: continue or fail")
 	f.opts.Wait = defaultWait
 	f.flags.Var(parsed(&f.opts.Wait, "duration", parsePositive), "wait", fmt.Sprintf("how long to wait for a first worker (default %gm)", defaultWait.Minutes()))
@@ -109,6 +109,14 @@ func asUsage(err error) error {
 		}
 	}
 	return err
+}
+
+func parseDuration(text string) (time.Duration, error) {
+	d, err := time.ParseDuration(text)
+	if err != nil {
+		return 0, errors.New("use a duration with its unit, such as 500ms or 2s")
+	}
+	return d, nil
 }
 
 func parsePositive(text string) (time.Duration, error) {

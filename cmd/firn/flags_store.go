@@ -43,7 +43,7 @@ func (f *storeFlags) checkFolder() error {
 	if drive := strings.TrimPrefix(dir, "/"); filepath.VolumeName(drive) != "" {
 		dir = drive
 	}
-	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+	if isMissing(dir) {
 		return fmt.Errorf("the store's folder %s does not exist: check the path, or create a new store there with `firn init`", dir)
 	}
 	return nil
@@ -57,18 +57,29 @@ func (f *storeFlags) openExisting(ctx context.Context, std *streams) (store.Stor
 	if err := f.checkFolder(); err != nil {
 		return nil, err
 	}
+	if f.missingLocal() != "" {
+		return nil, errors.New("the local store does not exist yet: give --store, or create it with `firn init`")
+	}
 	return f.open(ctx, std)
+}
+
+// missingLocal returns the local store's folder, if that is the store and is yet to be created.
+func (f *storeFlags) missingLocal() string {
+	if dir, err := storeurl.LocalDir(); err == nil && f.url == localStore && isMissing(dir) {
+		return dir
+	}
+	return ""
+}
+
+func isMissing(dir string) bool {
+	_, err := os.Stat(dir)
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 // open opens the store. It says so if that creates the local one, which a user
 // may take for more than it is.
 func (f *storeFlags) open(ctx context.Context, std *streams) (store.Store, error) {
-	var created string
-	if dir, err := storeurl.LocalDir(); err == nil && f.url == localStore {
-		if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
-			created = dir
-		}
-	}
+	created := f.missingLocal()
 	st, err := storeurl.Open(ctx, f.url)
 	switch {
 	case err != nil && f.url != localStore && !errors.As(err, new(*fs.PathError)):

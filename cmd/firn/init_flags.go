@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -28,7 +29,15 @@ func (f *namespaceFlags) register(cmd *cobra.Command) {
 	f.template.register(cmd)
 	f.template.text.Usage = fmt.Sprintf("the `text` of order numbers, or %q; the namespace is then %q unless given [$%s]",
 		defaultTemplateName, order.DefaultNamespace, envName("template"))
+	for _, name := range nodeOnlyFlags {
+		cmd.Flags().String(name, "", "")
+		must(cmd.Flags().MarkHidden(name))
+	}
+	cmd.Long += "\n\nSo that a node's flags can be pasted, these are accepted and ignored:\n--" + strings.Join(nodeOnlyFlags, ", --") + "."
 }
+
+// nodeOnlyFlags play no part in a namespace.
+var nodeOnlyFlags = []string{"set", "tag", "worker", "after", "max-lanes", "borrow", "on-clock-back", "wait"}
 
 // typed reports whether a flag is on the command line, not from a variable.
 func (f *namespaceFlags) typed(name string) bool {

@@ -32,6 +32,9 @@ func TestFileCommands(t *testing.T) {
 		{"inspect --csv -", "id,Time\nbad,1\n,2\n0,3\n", exitFailure, "id,Time,firn_time,firn_worker,firn_sequence\nbad,1,,,\n,2,,,\n0,3,2010", "line 2: invalid ID"},
 		{"inspect --csv users.csv --column no", "", exitFailure, "", `line 3 has "Name", "User ID": choose one with --column`},
 		{"inspect --csv users.csv --layout all", "", exitUsage, "", "one layout"},
+		{"inspect --csv users.csv --column 2", "", exitOK, ";594;0", "default layout, snowflake"},
+		{"inspect users.csv", "", exitFailure, "", "give --csv"},
+		{"inspect 2027010222423796239201", "", exitFailure, "", "--template and --zone"},
 		{"inspect --csv missing.csv", "", exitFailure, "", "cannot read missing.csv"},
 
 		{"inspect " + strings.ToLower(number) + " " + sampleID, "", exitOK, number + " zone=UTC time=2025-08-01T00:30:00.000Z worker=7 sequence=42\n" + sampleLine, ""},
@@ -76,6 +79,8 @@ func TestAuditAdviceCanBePasted(t *testing.T) {
 		_, report, _ := runLine(t, "audit - --layout "+layout, sampleID)
 		_, flags, _ := strings.Cut(report, "give every node:\n")
 		flags, _, _ = strings.Cut(flags, "\n")
+		expectLine(t, "init"+flags, exitOK, "excluded workers "+worker)
+		expectLine(t, "doctor"+flags, exitOK)
 		expectLine(t, "next --worker "+worker+flags, exitUsage, "exclude")
 		_, id, errOut := runLine(t, "next --worker 7"+flags, "")
 		if _, got, _ := runLine(t, "inspect --layout "+layout, id); !strings.Contains(got, " worker=7 ") {

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"regexp"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -125,7 +127,7 @@ func (c *inspectCommand) answer(line int, text []byte) error {
 		return c.answerOrder(line, string(text))
 	}
 	if err != nil {
-		return c.reject(line, err)
+		return c.reject(line, withHint(err, text, line == 0))
 	}
 	c.buf = c.buf[:0]
 	for _, renderer := range c.renderers {
@@ -142,6 +144,22 @@ func (c *inspectCommand) answer(line int, text []byte) error {
 		return c.reject(line, err)
 	}
 	_, err = c.std.out.Write(c.buf)
+	return err
+}
+
+// longNumber has more digits than any ID.
+var longNumber = regexp.MustCompile(`^\D{0,8}\d{20,}$`)
+
+// withHint adds to the error for a bad ID what else the text may be.
+func withHint(err error, text []byte, isArgument bool) error {
+	if longNumber.Match(text) {
+		return fmt.Errorf("%w; for an order number, give its --template and --zone", err)
+	}
+	if isArgument {
+		if _, statErr := os.Stat(string(text)); statErr == nil {
+			return fmt.Errorf("%w; to read that file, give --csv before it, or send it to standard input", err)
+		}
+	}
 	return err
 }
 

@@ -82,6 +82,7 @@ func TestErrors(t *testing.T) {
 		{"range 2024-01-01 09:00 2024-01-02", exitUsage, "quotes"},
 		{"range 2000-01-01 2100-01-01", exitUsage, "up to 2080-07-10T17:30:30.208Z"},
 		{"range now 2024-01-01", exitUsage, "swap the two"},
+		{"FIRN_MAX_SKEW=2 next", exitUsage, "FIRN_MAX_SKEW: use a duration with its unit"},
 		{"audit", exitUsage, "missing FILE"},
 		{"backfill", exitUsage, "missing FILE: write firn backfill FILE --column NAME --worker W"},
 		{"workers redis://:secret@127.0.0.1", exitUsage, "put --store before"},

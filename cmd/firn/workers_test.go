@@ -74,6 +74,7 @@ func TestWorkers(t *testing.T) {
 
 func TestAMistypedFolderIsNotCreated(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "fim")
+	expectLine(t, "workers", exitFailure, "local store does not exist yet")
 	for _, command := range []string{"workers", "doctor", "doctor --json", "init --update --horizon 2s", "backfill - --column at --worker 1"} {
 		expectLine(t, command+" --store file://"+dir, exitFailure, dir+" does not exist")
 		if _, err := os.Stat(dir); err == nil {

@@ -99,6 +99,12 @@ func (t *top) find() (shape, error) {
 	if name == "" {
 		return t.findUnnamed()
 	}
+	// A position comes before a name, or --column 2 would take row 2 of a bare export for its header.
+	if position, err := strconv.Atoi(name); err == nil && position >= 1 {
+		if i, s := t.widest(); position <= s.width {
+			return t.at(i, s, position-1), nil
+		}
+	}
 	for i := 0; t.has(i); i++ {
 		if s, found, err := t.header(i, name); found {
 			return s, err
@@ -107,10 +113,7 @@ func (t *top) find() (shape, error) {
 	if len(t.rows) == 0 {
 		return shape{}, errors.New("the file is empty")
 	}
-	i, s := t.widest()
-	if position, err := strconv.Atoi(name); err == nil && 1 <= position && position <= s.width {
-		return t.at(i, s, position-1), nil
-	}
+	_, s := t.widest()
 	return s, fmt.Errorf("%w: none is named %s; line %d has %s", ErrColumn, quote.Short(name), s.headerLine, list(s.names))
 }
 
@@ -167,7 +170,7 @@ func (t *top) unused(i int) byte {
 // widest returns the likeliest header: the first row with the most cells filled.
 func (t *top) widest() (row int, s shape) {
 	most := -1
-	for i := range t.rows {
+	for i := 0; t.has(i); i++ {
 		for _, separator := range []byte(t.separators) {
 			candidate := t.split(i, separator)
 			if n := len(filled(candidate.names)); n > most {
