@@ -66,7 +66,7 @@ func Run(ctx context.Context, src io.Reader, opts Options) (*Report, error) {
 	}
 	r := a.report
 	if r.IDs = int64(a.list.len); r.IDs == 0 {
-		if r.Sound() {
+		if r.sound() {
 			return nil, errors.New("the file has no IDs: check the export, and the column")
 		}
 		return r, nil
@@ -78,7 +78,7 @@ func Run(ctx context.Context, src io.Reader, opts Options) (*Report, error) {
 	if err := a.survey(ctx); err != nil {
 		return nil, err
 	}
-	r.OK = r.Sound()
+	r.OK = r.sound()
 	return r, nil
 }
 

@@ -43,8 +43,8 @@ func newReport(opts Options) *Report {
 	return &Report{Layout: opts.Layout.Name(), Shards: Shards{N: opts.Shards, Counts: make([]int64, opts.Shards)}}
 }
 
-// Sound reports whether there are neither duplicates nor damaged values.
-func (r *Report) Sound() bool { return r.Duplicates.IDs == 0 && !r.damaged() }
+// sound reports whether there are neither duplicates nor damaged values.
+func (r *Report) sound() bool { return r.Duplicates.IDs == 0 && !r.damaged() }
 
 func (r *Report) damaged() bool { return r.Invalid.Count > 0 || r.Rounded.certain() }
 
