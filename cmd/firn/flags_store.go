@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
-	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -35,15 +32,7 @@ func (f *storeFlags) register(cmd *cobra.Command, namespace string) {
 // checkFolder returns an error if the store is a file:// one whose folder is
 // missing, which open would create. Faults in the URL are left for open to name.
 func (f *storeFlags) checkFolder() error {
-	u, err := url.Parse(f.url)
-	if err != nil || u.Scheme != "file" || u.Host != "" && u.Host != "localhost" || u.Path == "" {
-		return nil //nolint:nilerr // as above
-	}
-	dir := u.Path
-	if drive := strings.TrimPrefix(dir, "/"); filepath.VolumeName(drive) != "" {
-		dir = drive
-	}
-	if isMissing(dir) {
+	if dir := f.missingFolder(); dir != "" && f.url != localStore {
 		return fmt.Errorf("the store's folder %s does not exist: check the path, or create a new store there with `firn init`", dir)
 	}
 	return nil
@@ -57,36 +46,32 @@ func (f *storeFlags) openExisting(ctx context.Context, std *streams) (store.Stor
 	if err := f.checkFolder(); err != nil {
 		return nil, err
 	}
-	if f.missingLocal() != "" {
+	if f.missingFolder() != "" {
 		return nil, errors.New("the local store does not exist yet: give --store, or create it with `firn init`")
 	}
 	return f.open(ctx, std)
 }
 
-// missingLocal returns the local store's folder, if that is the store and is yet to be created.
-func (f *storeFlags) missingLocal() string {
-	if dir, err := storeurl.LocalDir(); err == nil && f.url == localStore && isMissing(dir) {
+// missingFolder returns the folder of a file store that is yet to be created.
+func (f *storeFlags) missingFolder() string {
+	dir := storeurl.Folder(f.url)
+	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
 		return dir
 	}
 	return ""
 }
 
-func isMissing(dir string) bool {
-	_, err := os.Stat(dir)
-	return errors.Is(err, fs.ErrNotExist)
-}
-
 // open opens the store. It says so if that creates the local one, which a user
 // may take for more than it is.
 func (f *storeFlags) open(ctx context.Context, std *streams) (store.Store, error) {
-	created := f.missingLocal()
+	created := f.missingFolder()
 	st, err := storeurl.Open(ctx, f.url)
 	switch {
 	case err != nil && f.url != localStore && !errors.As(err, new(*fs.PathError)):
 		return nil, usageError{err} // no store is contacted yet, so it is the URL
 	case err != nil:
 		return nil, err
-	case created != "":
+	case created != "" && f.url == localStore:
 		std.say(fmt.Sprintf("created the local store in %s. It covers this user on this machine only: for IDs that are unique across machines, give them all the same --store", created))
 	}
 	return st, nil

@@ -10,7 +10,7 @@ var (
 	ErrInvalidOptions = errors.New("firn: invalid options")
 	ErrNoReservation  = errors.New("firn: no reservation")
 	ErrClockBack      = errors.New("firn: the clock has stepped back")
-	ErrLifetime       = errors.New("firn: the time is outside the layout's lifetime")
+	ErrLifetime       = errors.New("firn: the time is outside the lifetime of the layout or template")
 	ErrAfter          = errors.New("firn: new IDs would not be above the one given")
 	ErrClosed         = errors.New("firn: the generator is closed")
 )

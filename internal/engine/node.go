@@ -95,26 +95,6 @@ func NewNode(cfg Config, info store.Info) (*Node, error) {
 	return n, nil
 }
 
-// checkStart returns an error unless IDs can be issued from nowMs on.
-func (c *Config) checkStart(nowMs int64) error {
-	switch tick := c.Shape.TickAt(nowMs); {
-	case nowMs < c.Shape.EpochMs:
-		return fmt.Errorf("%w: its epoch, %s, is in the future (the clock reads %s): use an earlier epoch, or set the clock",
-			ErrLifetime, lease.FormatMs(c.Shape.EpochMs), lease.FormatMs(nowMs))
-	case tick >= c.Shape.EndTick:
-		return c.endedError()
-	case c.FirstTick > tick+1:
-		return fmt.Errorf("%w: with this layout they will be from %s: wait until then, or use an earlier epoch",
-			ErrAfter, lease.FormatMs(c.Shape.StartMs(c.FirstTick)))
-	}
-	return nil
-}
-
-func (c *Config) endedError() error {
-	return fmt.Errorf("%w: it ran out at %s: use a layout with a later epoch or a wider time field, in a new namespace",
-		ErrLifetime, lease.FormatMs(c.Shape.StartMs(c.Shape.EndTick)))
-}
-
 // Take is the fast path: up to count slots of the current tick, with no lock. If
 // the run is empty, call Turn.
 func (n *Node) Take(count int) mint.Run { return n.mint.Take(count) }

@@ -21,9 +21,6 @@ const (
 	Backfill WorkerState = "backfill" // no reservation: a backfill has spent the worker
 )
 
-// noteSuffix follows a worker's key in that of a backfill's note.
-const noteSuffix = "/backfill"
-
 // Worker is the latest reservation on one worker.
 type Worker struct {
 	Worker int64            `json:"worker"`
@@ -61,11 +58,9 @@ func parseWorker(key, text string, now time.Time) (Worker, bool) {
 
 // parseBackfill reports false for an entry that is not a backfill's note.
 func parseBackfill(key, text string) (Worker, bool) {
-	key, isNote := strings.CutSuffix(key, noteSuffix)
+	key, holder, isNote := lease.ParseNote(key, text)
 	w, ok := parseKey(key)
-	_, rest, _ := strings.Cut(text, " ")    // past the digest
-	_, w.Holder, _ = strings.Cut(rest, " ") // and the nonce
-	w.State = Backfill
+	w.State, w.Holder = Backfill, holder
 	return w, ok && isNote
 }
 

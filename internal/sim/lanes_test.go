@@ -9,7 +9,9 @@ import (
 // load uses up every tick for a while, and returns each count of lanes reached.
 func (a *actor) load(d time.Duration) (counts []int) {
 	for end := a.s.now + d; a.s.now < end; a.s.now += time.Millisecond {
-		for run, _, _ := a.issue(1); run.Len() > 0; run, _, _ = a.issue(1) { //nolint:revive // the header does the work
+		for more := true; more && a.s.err == nil; {
+			run, _, _ := a.issue(1)
+			more = run.Len() > 0
 		}
 		a.sync()
 		counts = append(counts, len(a.Lanes()))

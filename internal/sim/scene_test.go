@@ -165,6 +165,9 @@ func (a *actor) holds(want string) {
 func (a *actor) issues() float64 {
 	a.s.t.Helper()
 	run, wait, err := a.issue(1)
+	if a.s.err != nil {
+		a.s.t.FailNow() // the clean-up reports it
+	}
 	if run.Len() != 1 {
 		a.s.t.Fatalf("at %v, %s issued nothing: wait %v, error %v", a.s.now, a.name, wait, err)
 	}

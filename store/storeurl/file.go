@@ -12,9 +12,17 @@ import (
 	"github.com/firn-id/firn/store/file"
 )
 
-// LocalDir returns the folder of the "local" store, without creating it:
-// $XDG_STATE_HOME/firn, or ~/.local/state/firn if that is unset or relative.
-func LocalDir() (string, error) {
+const local = "local"
+
+// Folder returns the folder of a file store without creating it, or "" if rawURL
+// does not name one. That of "local" is $XDG_STATE_HOME/firn, or
+// ~/.local/state/firn if the variable is unset or relative.
+func Folder(rawURL string) string {
+	dir, _ := folder(rawURL)
+	return dir
+}
+
+func localFolder() (string, error) {
 	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
 		return filepath.Join(state, "firn"), nil
 	}
@@ -29,23 +37,26 @@ func LocalDir() (string, error) {
 	return filepath.Join(home, ".local", "state", "firn"), nil
 }
 
-func openLocal(context.Context, string) (*file.Store, error) {
-	dir, err := LocalDir()
+func openFile(_ context.Context, raw string) (*file.Store, error) {
+	dir, err := folder(raw)
 	if err != nil {
 		return nil, err
 	}
 	return file.Open(dir)
 }
 
-func openFile(_ context.Context, raw string) (*file.Store, error) {
+func folder(raw string) (string, error) {
+	if raw == local {
+		return localFolder()
+	}
 	u, err := url.Parse(raw)
 	switch {
-	case err != nil: // its text quotes the URL
-		return nil, badURL("malformed; write file:///DIR, with %25 for a '%' in the path")
+	case err != nil || u.Scheme != "file": // the error's text quotes the URL
+		return "", badURL("malformed; write file:///DIR, with %25 for a '%' in the path")
 	case u.Host != "" || u.User != nil:
-		return nil, badURL("a file URL has no host; write file:///DIR, with three slashes and the full path")
+		return "", badURL("a file URL has no host; write file:///DIR, with three slashes and the full path")
 	case strings.ContainsAny(raw, "?#"):
-		return nil, badURL("a file URL takes no parameters; remove them, or write %3F for a '?' and %23 for a '#' in the path")
+		return "", badURL("a file URL takes no parameters; remove them, or write %3F for a '?' and %23 for a '#' in the path")
 	}
 	dir := filepath.FromSlash(u.Path)
 	// On Windows, file:///C:/firn is C:\firn.
@@ -54,7 +65,7 @@ func openFile(_ context.Context, raw string) (*file.Store, error) {
 	}
 	if !filepath.IsAbs(dir) || filepath.Dir(dir) == dir {
 		// The root is what "file:///$DIR" gives when DIR is unset.
-		return nil, badURL("the file URL names no folder; write file:///DIR with its full path")
+		return "", badURL("the file URL names no folder; write file:///DIR with its full path")
 	}
-	return file.Open(dir)
+	return dir, nil
 }

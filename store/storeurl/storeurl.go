@@ -52,12 +52,12 @@ func adapt[S store.Store](open func(context.Context, string) (S, error)) opener 
 // schemePattern wants the slash, or "user:password@host" would have a scheme.
 var schemePattern = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]+):/`)
 
-// Open opens the store that url names: "local" for a file store in [LocalDir],
+// Open opens the store that url names: "local" for a file store in the user's [Folder],
 // or a URL such as file:///var/lib/firn. An error about the URL itself matches
 // [store.ErrPermanent]. No error holds a password.
 func Open(ctx context.Context, url string) (store.Store, error) {
-	if url == "local" {
-		return adapt(openLocal)(ctx, url)
+	if url == local {
+		return adapt(openFile)(ctx, url)
 	}
 	// Text that is not understood is never quoted: any of it may be a password.
 	match := schemePattern.FindStringSubmatch(url)

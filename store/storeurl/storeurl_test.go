@@ -50,11 +50,11 @@ func TestLocal(t *testing.T) {
 		if xdg == state {
 			want = filepath.Join(state, "firn")
 		}
-		if got, err := storeurl.LocalDir(); got != want || err != nil {
-			t.Errorf("XDG_STATE_HOME=%s: LocalDir = %q, %v; want %q", xdg, got, err, want)
+		if got := storeurl.Folder("local"); got != want {
+			t.Errorf("XDG_STATE_HOME=%s: Folder = %q; want %q", xdg, got, want)
 		}
 		if _, err := os.Stat(want); err == nil {
-			t.Errorf("LocalDir created %s", want)
+			t.Errorf("Folder created %s", want)
 		}
 		wantOpens(t, "local", want)
 	}

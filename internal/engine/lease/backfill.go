@@ -10,6 +10,15 @@ import (
 // noteSuffix makes the key of a backfill's note from its worker's key.
 const noteSuffix = "/backfill"
 
+// ParseNote returns the key of the worker that a backfill's note is about, and
+// who made it. It reports false for any other entry.
+func ParseNote(key, text string) (workerKey, holder string, ok bool) {
+	workerKey, ok = strings.CutSuffix(key, noteSuffix)
+	_, rest, _ := strings.Cut(text, " ")  // past the digest
+	_, holder, _ = strings.Cut(rest, " ") // and the nonce
+	return workerKey, holder, ok
+}
+
 // Backfill is the making of IDs for past times on one worker.
 type Backfill struct {
 	Worker  int64
@@ -52,7 +61,7 @@ func (v *View) NoteBackfill(b Backfill) Task {
 		case t.Entries[key] != "":
 			return nil, fmt.Errorf("%w: a generator has used worker %d of namespace %q: choose a worker that `firn workers` does not list", ErrRefused, b.Worker, v.cfg.Namespace)
 		case note != "" && digest != b.Digest:
-			return nil, fmt.Errorf("%w: worker %d of namespace %q has served a backfill of other times or tags, whose IDs these could repeat: choose another worker", ErrRefused, b.Worker, v.cfg.Namespace)
+			return nil, fmt.Errorf("%w: worker %d of namespace %q has served a backfill of other rows or tags, or these in another order, whose IDs these could repeat: choose another worker", ErrRefused, b.Worker, v.cfg.Namespace)
 		case !v.header.Excluded().Contains(b.Worker):
 			return nil, fmt.Errorf("%w: namespace %q does not exclude worker %d, so a generator may claim it: run `firn init --update --exclude-workers %v` with the same store and namespace",
 				ErrRefused, v.cfg.Namespace, b.Worker, NewSet(append(v.header.Excluded(), Range{b.Worker, b.Worker})))

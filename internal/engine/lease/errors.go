@@ -72,7 +72,7 @@ func (e *NoFreeWorkerError) Error() string {
 	case e.Workers == 0:
 		return fmt.Sprintf("no free worker: namespace %q excludes every worker that this node may claim: allow it others", e.Namespace)
 	case e.Holder == "":
-		return fmt.Sprintf("no free worker: namespace %q is new, or its store lost data, so worker %d stays closed until %s, when any forgotten reservation has ended",
+		return fmt.Sprintf("namespace %q is new, or its store lost data, so worker %d stays closed until %s, when any forgotten reservation has ended",
 			e.Namespace, e.Worker, formatTime(e.FreeAt))
 	case e.Released:
 		return fmt.Sprintf("no free worker in namespace %q until %s, when the last tick that %q used on worker %d ends",

@@ -79,7 +79,7 @@ func (m mutant) try(seeds string) (string, error) {
 		return "", err
 	}
 
-	out, err := exec.Command("go", "test", "-vet=off", "-timeout=10m", "-overlay="+overlay, "./internal/sim", "-seeds="+seeds).CombinedOutput()
+	out, err := exec.Command("go", "test", "-vet=off", "-timeout=3m", "-overlay="+overlay, "./internal/sim", "-seeds="+seeds).CombinedOutput()
 	var caught, scenarios []string
 	if seed := failedSeed.FindSubmatch(out); seed != nil {
 		caught = append(caught, fmt.Sprintf("seed %s (%s)", seed[1], seed[2]))
