@@ -4,7 +4,6 @@ package serveenv
 import (
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,51 +12,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
-
-	"github.com/gofrs/flock"
 
 	"github.com/firn-id/firn/internal/testenv"
 )
 
 // AnyPort is an address at which the server picks a port, and logs it.
 const AnyPort = "127.0.0.1:0"
-
-// build keeps one binary for each checkout in the user's cache, so that the
-// tests of all packages link it once. The go command replaces it if it is stale.
-var build = sync.OnceValues(func() (string, error) {
-	root, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/firn-id/firn").Output()
-	if err != nil {
-		return "", fmt.Errorf("finding the module: %w", err)
-	}
-	dir := strings.TrimSpace(string(root))
-	bin := testenv.ToolDir(fmt.Sprintf("build-%08x", crc32.ChecksumIEEE(root)))
-	if err := os.MkdirAll(bin, 0o750); err != nil {
-		return "", err
-	}
-	lock := flock.New(filepath.Join(bin, "lock"))
-	if err := lock.Lock(); err != nil {
-		return "", err
-	}
-	defer lock.Close() //nolint:errcheck // it also ends with the process
-	path := filepath.Join(bin, "firn")
-	if out, err := exec.Command("go", "build", "-C", dir, "-buildvcs=false", "-o", path, "./cmd/firn").CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%w\n%s", err, out)
-	}
-	return path, nil
-})
-
-// Binary returns the path of firn, built from this checkout.
-func Binary(t testing.TB) string {
-	t.Helper()
-	path, err := build()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
 
 // Server is a running `firn serve`. It is killed when its test ends.
 type Server struct {

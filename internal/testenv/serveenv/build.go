@@ -1,0 +1,75 @@
+package serveenv
+
+import (
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/gofrs/flock"
+)
+
+// Binary returns the path of firn, built from this checkout.
+func Binary(t testing.TB) string {
+	t.Helper()
+	path, err := build()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// build keeps one binary for each checkout in the temporary folder, so that the
+// tests of all packages link it once. The go command replaces it if it is stale.
+var build = sync.OnceValues(func() (string, error) {
+	out, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/firn-id/firn").Output()
+	if err != nil {
+		return "", fmt.Errorf("finding the module: %w", err)
+	}
+	root := strings.TrimSpace(string(out))
+	dependOn(root)
+	dir := filepath.Join(os.TempDir(), fmt.Sprintf("firn-build-%d-%08x", os.Getuid(), crc32.ChecksumIEEE(out)))
+	if err := makePrivate(dir); err != nil {
+		return "", err
+	}
+	lock := flock.New(filepath.Join(dir, "lock"))
+	if err := lock.Lock(); err != nil {
+		return "", err
+	}
+	defer lock.Close() //nolint:errcheck // it also ends with the process
+	path := filepath.Join(dir, "firn")
+	// Without debugging data it links sooner, and panics still name their lines.
+	if out, err := exec.Command("go", "build", "-C", root, "-buildvcs=false", "-ldflags=-s -w", "-o", path, "./cmd/firn").CombinedOutput(); err != nil {
+		return "", fmt.Errorf("%w\n%s", err, out)
+	}
+	return path, nil
+})
+
+// dependOn opens the folders of the source. `go test` notes that, and so does not
+// repeat a cached result after a change to code that only the binary has.
+func dependOn(root string) {
+	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && path != root && strings.HasPrefix(entry.Name(), ".") {
+			return fs.SkipDir
+		}
+		return nil
+	})
+}
+
+// makePrivate refuses a folder in which another user could replace the binary.
+func makePrivate(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	info, err := os.Lstat(dir)
+	if err == nil && runtime.GOOS != "windows" && info.Mode().Perm() != 0o700 {
+		err = fmt.Errorf("%s is open to other users: remove it", dir)
+	}
+	return err
+}
