@@ -306,7 +306,7 @@ func TestTokens(t *testing.T) {
 			t.Errorf("%.20q: %v", bad, err)
 		}
 	}
-	if err := errors.Join(rewrite("kept\nnew\n"), tokens.Recheck(&kept)); err != nil {
+	if err := errors.Join(rewrite("# as old Macs end lines\rkept\rnew\r"), tokens.Recheck(&kept)); err != nil {
 		t.Error(err)
 	}
 	for range 2 {

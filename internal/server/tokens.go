@@ -19,6 +19,8 @@ var (
 	errWrongToken = Unauthenticated.Errorf("the token is not one of this server's")
 )
 
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 // Digests are all as long, so comparing them tells nothing of a token's length.
 type digest = [sha256.Size]byte
 
@@ -46,7 +48,7 @@ func (t *Tokens) reload() error {
 		return fmt.Errorf("token file: %w", err)
 	}
 	var digests []digest
-	for i, line := range strings.Split(text, "\n") {
+	for i, line := range strings.Split(lineEnds.Replace(text), "\n") {
 		switch token := strings.TrimSpace(line); {
 		case token == "" || token[0] == '#':
 		case len(token) > MaxTokenBytes || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }):
