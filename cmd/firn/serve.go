@@ -91,6 +91,13 @@ func (c *serveCommand) run(ctx context.Context) error {
 	signal.Notify(repeats, syscall.SIGTERM)
 	defer signal.Stop(repeats)
 
+	log := c.logger()
+	if c.logJSON {
+		// The command's own lines are records too: its notes, and then the error that ends it.
+		c.std.err = slog.NewLogLogger(log.Handler(), slog.LevelWarn).Writer()
+		defer func() { c.std.err = slog.NewLogLogger(log.Handler(), slog.LevelError).Writer() }()
+	}
+
 	node := &c.namespace.node
 	if !node.flags.Changed("store") {
 		return usageErrorf("--store is required: give every server the same URL, or local if this machine is the only one")
@@ -106,7 +113,7 @@ func (c *serveCommand) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	cfg.Logger = c.logger()
+	cfg.Logger = log
 	if cfg.Store, err = node.open(ctx, c.std); err != nil {
 		return err
 	}

@@ -9,7 +9,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/firn-id/firn/internal/server"
+	"github.com/firn-id/firn/internal/server/grpcapi"
 	"github.com/firn-id/firn/internal/server/httpapi"
+	"github.com/firn-id/firn/internal/server/resp"
 )
 
 // frontOff is the address of a front that does not listen.
@@ -20,9 +22,6 @@ type frontFlag struct {
 	name, address, protocol string // the flag, its default, and what its help calls the front
 	endpoint                func(address string) server.Endpoint
 }
-
-// moreFronts are the fronts beside HTTP. Each file adds its own, from init.
-var moreFronts []frontFlag
 
 // listenFlags is where the server listens, and whom it lets in.
 type listenFlags struct {
@@ -36,10 +35,11 @@ type listenFlags struct {
 
 func (f *listenFlags) register(cmd *cobra.Command) {
 	f.flags = cmd.Flags()
-	f.fronts = append([]frontFlag{{
-		name: "http", address: "127.0.0.1:7480", protocol: "HTTP",
-		endpoint: func(address string) server.Endpoint { return httpapi.Endpoint(address, f.noAuth) },
-	}}, moreFronts...)
+	f.fronts = []frontFlag{
+		{"http", "127.0.0.1:7480", "HTTP", func(address string) server.Endpoint { return httpapi.Endpoint(address, f.noAuth) }},
+		{"resp", frontOff, "the Redis protocol", resp.Endpoint},
+		{"grpc", frontOff, "gRPC", grpcapi.Endpoint},
+	}
 	for i := range f.fronts {
 		front := &f.fronts[i]
 		f.flags.StringVar(&front.address, front.name, front.address, "the `address` for "+front.protocol+": HOST:PORT, or "+frontOff)
@@ -81,8 +81,8 @@ func (f *listenFlags) endpoints() (endpoints []server.Endpoint, allLoopback bool
 
 // config reads the tokens and the certificate.
 func (f *listenFlags) config() (cfg server.Config, err error) {
-	for _, name := range []string{"token-file", "tls-cert", "tls-key"} {
-		// An unset shell variable must not turn a safeguard off.
+	for _, name := range []string{"token-file", "tls-cert", "tls-key", "config"} {
+		// An unset shell variable must not turn a safeguard off, or serve another namespace.
 		if flag := f.flags.Lookup(name); flag.Changed && flag.Value.String() == "" {
 			return cfg, usageErrorf("--%s is empty: give a file", name)
 		}
