@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"fmt"
+	"io"
 	"math/bits"
 	"slices"
 	"strconv"
@@ -172,6 +173,10 @@ func (b *Batch) AppendJoined(dst []byte, format firn.Format, separator string) [
 	}
 	return dst[:len(dst)-len(separator)]
 }
+
+// Sending is called once, as the reply begins to be written. A client that is slow
+// to take it is then closed, if other requests are waiting for its memory.
+func (b *Batch) Sending(client io.Closer) { b.held.watch(client) }
 
 // Close gives the batch back, once. It never fails.
 func (b *Batch) Close() error {
