@@ -3,6 +3,8 @@ package httpapi
 import (
 	"bytes"
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/munnerz/goautoneg"
 	"github.com/valyala/fasthttp"
@@ -60,24 +62,32 @@ func issue(ctx *fasthttp.RequestCtx, q query, frame *framing) error {
 	body := batch.AppendJoined(append(batch.Buf, frame.open...), q.format, frame.separator)
 	ctx.SetContentType(frame.contentType)
 	ctx.Response.SetBodyRaw(append(body, frame.close...))
+	batch.Sending(ctx.Conn())
 	return nil
 }
 
 // wantsText reports whether an Accept header prefers plain text to JSON. Some
 // clients, such as Spring's, list both, and mean no preference by their order.
 func wantsText(accept []byte) bool {
-	const plain = "text/plain"
-	if string(accept) == plain || !bytes.Contains(accept, []byte("text/")) {
-		return string(accept) == plain
+	if string(accept) == "text/plain" {
+		return true
 	}
-	var text, json float64
-	for _, clause := range goautoneg.ParseAccept(string(accept)) {
-		switch clause.Type + "/" + clause.SubType {
-		case plain, "text/*":
-			text = max(text, clause.Q)
-		case jsonType, "application/*":
-			json = max(json, clause.Q)
+	if !bytes.ContainsAny(accept, "xX") { // so no "text", in either case
+		return false
+	}
+	clauses := goautoneg.ParseAccept(strings.ToLower(string(accept)))
+	text, textRank := quality(clauses, "*/*", "text/*", "text/plain")
+	json, jsonRank := quality(clauses, "*/*", "application/*", jsonType)
+	return text > json || (text == json && text > 0 && textRank > jsonRank)
+}
+
+// quality returns the weight of the last of ranges that has a clause, and its
+// place among them: RFC 9110 lets the most specific decide.
+func quality(clauses []goautoneg.Accept, ranges ...string) (q float64, rank int) {
+	for _, clause := range clauses {
+		if i := slices.Index(ranges, clause.Type+"/"+clause.SubType) + 1; i > rank {
+			q, rank = clause.Q, i
 		}
 	}
-	return text > json
+	return q, rank
 }

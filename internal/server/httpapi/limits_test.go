@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/firn-id/firn/internal/testenv"
 	"github.com/firn-id/firn/internal/testenv/serveenv"
 )
 
@@ -120,4 +121,23 @@ func expectMemory(t *testing.T, s *serveenv.Server, capMiB float64) {
 	if peak > capMiB {
 		t.Errorf("that is over %v MiB", capMiB)
 	}
+}
+
+func TestClientsThatNeverReadMakeWay(t *testing.T) {
+	t.Parallel()
+	s := serveenv.Start(t)
+	const largest = "GET /v1/ids?count=100000"
+	for range 7 { // as many as there is memory for
+		c := dial(t, s.Addr("http"))
+		_ = c.Conn.(*net.TCPConn).SetReadBuffer(4096)
+		must(io.WriteString(c, strings.Repeat(request(largest), 10)))
+	}
+	c := dial(t, s.Addr("http"))
+	testenv.Eventually(t, "one to be dropped", func() error {
+		c.expect(request(largest), 200, "")
+		if r := c.expect(request("GET /metrics"), 200, ""); strings.Contains(r.body, `firn_connections{protocol="http"} 8`) {
+			return errors.New("all are connected")
+		}
+		return nil
+	})
 }

@@ -95,7 +95,7 @@ func (f *front) dispatch(ctx *fasthttp.RequestCtx) error {
 	if body := bytes.TrimSpace(ctx.Request.Body()); len(body) > 0 && string(body) != "{}" {
 		return server.BadRequest.Errorf("the request has a body: send none, and put parameters in the query")
 	}
-	if r.access == public { // links to a page pick up parameters of all kinds
+	if r.access != private { // links to a page, and monitors, add parameters of all kinds
 		return r.serve(ctx, query{})
 	}
 	q, err := f.parseQuery(ctx.QueryArgs(), r.takes)
