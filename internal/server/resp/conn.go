@@ -83,7 +83,7 @@ func (c *conn) authenticate() error { return c.service.Tokens().Recheck(&c.grant
 // awaitMore sets the deadline of the next read, and reports whether to make it.
 // An idle connection has none: some clients take a closed one for a fatal error.
 func (c *conn) awaitMore() bool {
-	if c.readBy.IsZero() && (len(c.in.data) > 0 || c.authenticate() != nil) {
+	if c.readBy.IsZero() && (len(c.in.data) > 0 || c.multi.sharesMemory() || c.authenticate() != nil) {
 		c.setReadBy(time.Now().Add(server.ReadTimeout))
 	}
 	// Checked after the deadline is set, so that one set by Drain is never lost.

@@ -21,6 +21,16 @@ var errCounter = server.BadRequest.Errorf("some clients round large integer repl
 
 func refuseCounter(*conn, request) error { return errCounter }
 
+var errEmptyKey = server.BadRequest.Errorf("the key is empty: name a namespace, such as default")
+
+// namespace refuses an empty key, which is what clients send for an unset variable.
+func (c *conn) namespace(key []byte) (*server.Namespace, error) {
+	if len(key) == 0 {
+		return nil, errEmptyKey
+	}
+	return c.service.Namespace(string(key))
+}
+
 // An outage is a namespace's failure, repeated for the rest of the requests that
 // were read with it. Each would otherwise wait seconds for the same error.
 type outage struct {
@@ -55,7 +65,7 @@ func repeatedGets(r request, input []byte) int {
 func (c *conn) get(r request) error { return c.getTimes(r, 1) }
 
 func (c *conn) getTimes(r request, times int) error {
-	n, err := c.service.Namespace(string(r.word(1)))
+	n, err := c.namespace(r.word(1))
 	if err != nil {
 		return err
 	}
@@ -72,7 +82,7 @@ func (c *conn) next(r request) error {
 	if r.len()%2 == 0 {
 		return usageError(r, nextUsage)
 	}
-	n, err := c.service.Namespace(string(r.word(1)))
+	n, err := c.namespace(r.word(1))
 	if err != nil {
 		return err
 	}
@@ -102,6 +112,7 @@ func (c *conn) array(batch *server.Batch) {
 	render := func(dst []byte) []byte {
 		return appendValues(appendNumber(dst, '*', int64(batch.Len())), batch, 0, batch.Len())
 	}
+	batch.Sending(c.socket)
 	if c.reserve(cap(batch.Buf)); cap(batch.Buf) > pageBytes {
 		c.send(render(batch.Buf))
 	} else {
@@ -120,7 +131,7 @@ type portion struct {
 func (c *conn) mget(r request) error {
 	var portions []portion
 	find := func(key []byte) (*portion, error) {
-		n, err := c.service.Namespace(string(key))
+		n, err := c.namespace(key)
 		if err != nil {
 			return nil, err
 		}
@@ -148,6 +159,9 @@ func (c *conn) mget(r request) error {
 	if len(portions) == 1 {
 		c.array(portions[0].batch)
 		return nil
+	}
+	for _, p := range portions {
+		p.batch.Sending(c.socket)
 	}
 	c.number('*', int64(r.len()-1))
 	for i := 1; i < r.len(); i++ {

@@ -44,6 +44,7 @@ func TestSlowClients(t *testing.T) {
 	address := start(t, "--token-file", serveenv.WriteFile(t, "token")).Addr("resp")
 	idle := dial(t, address).send("AUTH token\n")
 	idle.line(`\+OK`)
+	hoarding := dial(t, address).send("AUTH token\nMULTI\nECHO " + strings.Repeat("x", 2*pageBytes) + "\n")
 	silent, trickling := dial(t, address), dial(t, address).send("AUTH token\nECHO ")
 	go func() {
 		for err := error(nil); err == nil; time.Sleep(100 * time.Millisecond) {
@@ -53,6 +54,7 @@ func TestSlowClients(t *testing.T) {
 	trickling.line(`\+OK`)
 	trickling.line(`-ERR Protocol error: .*unfinished after 10s`)
 	silent.ends("")
+	hoarding.ends(`\+OK|\+OK|\+QUEUED|-ERR Protocol error: .*unfinished after 10s|`)
 	idle.send("PING\n").line(`\+PONG`)
 }
 

@@ -13,6 +13,10 @@ type transaction struct {
 	spoilt bool // a request was refused, so none may run
 }
 
+// sharesMemory reports whether t, which may be nil, holds memory that other
+// connections need. It must not then be left idle.
+func (t *transaction) sharesMemory() bool { return t != nil && cap(t.queue.data) > pageBytes }
+
 var (
 	errNested    = server.BadRequest.Errorf("MULTI inside MULTI: send EXEC or DISCARD first")
 	errNoMulti   = server.BadRequest.Errorf("there is no transaction: send MULTI first")

@@ -35,6 +35,8 @@ func TestReplies(t *testing.T) {
 		{"FIRN.NEXT tagged 1 shop 16\nFIRN.NEXT tagged 1 shop x\nFIRN.NEXT tagged 1 shop\n", `-ERR .*15.*|-ERR .*whole number|-ERR .*TAG VALUE.*|`},
 		{"FIRN.NEXT default 0\nFIRN.NEXT default 100001\nFIRN.NEXT default x\n", `(-ERR count .* 1 to 100000|){3}`},
 		{"MGET default nope\n", `-ERR unknown namespace "nope".*|`},
+		// An unset variable must not select the default namespace.
+		{array("GET", "") + array("MGET", "orders", "") + array("FIRN.NEXT", "", "1"), `(-ERR the key is empty.*|){3}`},
 		{"INCR default\nINCRBY default 1\n", `(-ERR .*use GET.*|){2}`},
 		{"GET\nGET a b\nSET a b\n", `(-ERR wrong arguments: use GET NAMESPACE|){2}-ERR unknown command "SET".*|`},
 
