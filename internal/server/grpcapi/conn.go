@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc/peer"
@@ -28,6 +29,7 @@ type conn struct {
 	net.Conn
 	closed     context.Context
 	markClosed context.CancelFunc
+	streams    atomic.Int32 // of ownStreams
 }
 
 // address leads from a call to its connection.
@@ -58,6 +60,7 @@ func (c *conn) Close() error {
 // hold keeps a batch open until sent is called or the connection closes. If
 // neither happens in time, it closes the connection.
 func (c *conn) hold(batch *server.Batch) (sent func()) {
+	batch.Sending(c)
 	release := sync.OnceFunc(func() { _ = batch.Close() }) // never fails
 	late := time.AfterFunc(server.WriteTimeout, func() { _ = c.Close() })
 	forget := context.AfterFunc(c.closed, release)

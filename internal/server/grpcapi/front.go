@@ -52,7 +52,8 @@ type front struct {
 	// stopped ends the streams that would otherwise last for ever.
 	stopped context.Context
 	stop    context.CancelFunc
-	lasting atomic.Int64
+
+	streams atomic.Int32 // of sharedStreams
 }
 
 func newFront(s *server.Service, m *server.Meter) server.Front {

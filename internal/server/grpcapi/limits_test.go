@@ -12,7 +12,9 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/connectivity"
+	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/server"
@@ -93,4 +95,25 @@ func TestCancelledCallsCostNothingElse(t *testing.T) {
 	if conn.WaitForStateChange(ctx, connectivity.Ready) {
 		t.Error("the server closed the connection")
 	}
+}
+
+// Health needs no token, so anyone can open its streams and leave them so.
+func TestHealthStreamsAreBounded(t *testing.T) {
+	address := start(t).Addr("grpc")
+	const opened, bound = 100, 1100
+	var refused error
+	for total := 0; refused == nil; total += opened {
+		if total > bound {
+			t.Fatalf("%d streams are open", total)
+		}
+		conn := dial(t, address)
+		for range opened {
+			_, err := conn.NewStream(t.Context(), &grpc.StreamDesc{ClientStreams: true}, healthv1.Health_Check_FullMethodName)
+			check(t, err)
+		}
+		_, refused = healthv1.NewHealthClient(conn).Check(t.Context(), &healthv1.HealthCheckRequest{})
+	}
+	wantStatus(t, refused, codes.Unavailable, "too many streams")
+	_, err := healthv1.NewHealthClient(dial(t, address)).Check(t.Context(), &healthv1.HealthCheckRequest{})
+	check(t, err)
 }
