@@ -18,8 +18,8 @@ type Options struct {
 	// Namespace is the servers' name for the ID space. Empty means "default" for
 	// [Dial], and "orders" for [DialOrders].
 	Namespace string
-	// Tags gives the value of each tag. If it is nil and the namespace has tags,
-	// every call must go through WithTags.
+	// Tags gives the value of each tag. If it is nil and a tag has no default on
+	// the servers, every call must go through WithTags.
 	Tags firn.Values
 
 	// Token is one of the servers' tokens. Space around it is ignored.
