@@ -63,7 +63,7 @@ func (n *Namespace) countError(count any) error {
 
 // Issue returns count new values in increasing order, or none. The caller must
 // close the batch once its reply is written, and not before: until then it
-// counts against the memory that all batches share.
+// counts against the memory that batches share.
 //
 // A small request for IDs, with the tags of a recent one, allocates nothing.
 func (n *Namespace) Issue(ctx context.Context, count int, tags []Tag) (*Batch, error) {

@@ -45,8 +45,8 @@ type Namespace struct {
 	table   tableCache
 }
 
-func newNamespace(spec Spec, st store.Store, memory *budget) (n *Namespace, err error) {
-	n = &Namespace{budget: memory}
+func newNamespace(spec Spec, st store.Store, memory map[Kind]*budget) (n *Namespace, err error) {
+	n = new(Namespace)
 	var tags firn.Values
 	var lanes int
 	if spec.Orders != nil {
@@ -60,7 +60,7 @@ func newNamespace(spec Spec, st store.Store, memory *budget) (n *Namespace, err 
 	if n.tags, err = newTagSet(n.info.fields(firn.TagField), tags); err != nil {
 		return nil, fmt.Errorf("namespace %q: %w", n.Name(), err)
 	}
-	n.table.store, n.table.namespace = st, n.Name()
+	n.budget, n.table.store, n.table.namespace = memory[n.info.Kind], st, n.Name()
 
 	sequences := n.info.fields(firn.SequenceField)[0].Max + 1
 	n.gate = newGate(n.info.Epoch, time.Duration(n.info.TickMs)*time.Millisecond, sequences, func() int { return len(n.Status().Workers) })

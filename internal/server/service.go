@@ -52,7 +52,8 @@ func New(cfg Config) (*Service, error) {
 	cfg.Logger = cmp.Or(cfg.Logger, slog.Default())
 	cfg.MaxConnections = cmp.Or(cfg.MaxConnections, DefaultMaxConnections)
 	s := &Service{cfg: cfg, byName: make(map[string]*Namespace)}
-	memory := newBudget()
+	// Order numbers wait seconds for their ticks, and must not hold the memory of IDs meanwhile.
+	memory := map[Kind]*budget{IDs: newBudget(), Orders: newBudget()}
 	for _, spec := range cfg.Namespaces {
 		n, err := newNamespace(spec, cfg.Store, memory)
 		if err != nil {

@@ -332,3 +332,18 @@ func TestParseAddress(t *testing.T) {
 		}
 	}
 }
+
+// Batches of order numbers hold their memory for seconds, while they wait for ticks.
+func TestOrdersLeaveMemoryForIDs(t *testing.T) {
+	t.Parallel()
+	s := must(New(Config{Store: memory.New(), Namespaces: []Spec{ids(firn.Options{}), orders(order.Options{})}}))
+	defer s.Close()
+	n := must(s.Namespace("default"))
+	if err := n.open(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	must(must(s.Namespace("orders")).budget.reserve(t.Context(), MaxCount, largeBytes))
+	if _, err := n.Issue(t.Context(), mediumCount+1, nil); err != nil {
+		t.Error(err)
+	}
+}
