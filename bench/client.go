@@ -6,71 +6,75 @@ import (
 	"io"
 	"net/http"
 	"regexp"
-	"slices"
 	"strconv"
-	"sync"
-	"sync/atomic"
-	"time"
 
 	goredis "github.com/redis/go-redis/v9"
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/client"
-	"github.com/firn-id/firn/internal/testenv/redisenv"
 	"github.com/firn-id/firn/internal/testenv/serveenv"
 )
-
-func init() { suites["client"] = clientSuite }
 
 const clientGoroutines = 64
 
 // clientSuite sets package client against the usual way to get numbers from a
 // server. Both have their default options, and a context that can be cancelled.
 func clientSuite(r *run) {
-	ctx, server, redis := r.Context(), serveenv.Start(r), redisenv.Start(r, redisenv.Options{})
+	ctx, server := r.Context(), serveenv.Start(r)
 	c := r.dialClient(server)
-	rdb := goredis.NewClient(&goredis.Options{Addr: redis.Addr()})
+	redisAt, redisPid := r.startRedis()
+	rdb := goredis.NewClient(&goredis.Options{Addr: redisAt.address})
 	r.Cleanup(func() { _ = rdb.Close() })
-	redisPid, err := strconv.Atoi(redis.Info("process_id"))
-	r.must(err)
 
-	ours := sharedClient{pid: server.Pid(), requests: func() float64 { return r.httpRequests(server) }}
-	theirs := sharedClient{pid: redisPid}
-	next := func(ids []firn.ID) (err error) {
-		ids[0], err = c.Next(ctx)
-		return err
+	ours := func(name string, goroutines, count int) *serverLoad {
+		return r.load(target{
+			name: name + ", " + goroutineCount(goroutines), pid: server.Pid(), ids: count, callers: goroutines,
+			connect: clientCallers(r, c, count, (*ledger).addIDs),
+		})
 	}
-	incr := func(ids []firn.ID) error {
-		n, err := rdb.Incr(ctx, "counter").Result()
-		ids[0] = firn.ID(n)
-		return err
+	theirs := func(goroutines int) *serverLoad {
+		return r.load(target{name: "go-redis `INCR`, " + goroutineCount(goroutines), pid: redisPid, ids: 1, callers: goroutines, connect: func() caller {
+			return func(got *ledger) error {
+				n, err := rdb.Incr(ctx, "counter").Result()
+				got.add(n)
+				return err
+			}
+		}})
 	}
-	fill := func(ids []firn.ID) error { return c.Fill(ctx, ids) }
-	loads := []*sharedLoad{
-		r.share(ours, "Next, 64 goroutines", clientGoroutines, 1, next),
-		r.share(theirs, "INCR, 64 goroutines", clientGoroutines, 1, incr),
-		r.share(ours, "Next, 1 goroutine", 1, 1, next),
-		r.share(theirs, "INCR, 1 goroutine", 1, 1, incr),
-		r.share(ours, "Fill of 1,000, 1 goroutine", 1, batchSize, fill),
-		r.share(ours, "Fill of 1,000, 64 goroutines", clientGoroutines, batchSize, fill),
+	next, incr := ours("`Next`", clientGoroutines, 1), theirs(clientGoroutines)
+	requests, sample := 0.0, next.sample
+	next.sample = func() cost {
+		before := r.httpRequests(server)
+		turn := sample()
+		requests += r.httpRequests(server) - before
+		return turn
 	}
-	var contenders []*contender
-	for _, l := range loads {
-		contenders = append(contenders, &l.contender)
-	}
-	r.race(contenders...)
-	r.faster("client.Next against go-redis INCR", contenders[0], contenders[1], 4)
-	for _, l := range loads {
-		r.note(l.name, fmt.Sprintf("%.0f IDs/s, p99 %s a call, %.1f calls and %s of server CPU a request",
-			1e9/l.ns, nanos(median(l.p99)), median(l.merged), nanos(median(l.cpu))))
+	r.raceLoads(next, incr, ours("`Next`", 1, 1), theirs(1), ours("`Fill` of 1,000", 1, batchSize), ours("`Fill` of 1,000", clientGoroutines, batchSize))
+	r.faster(next.name, &next.contender, &incr.contender, 4)
+	r.note("Its calls that share a request", fmt.Sprintf("%.1f", float64(next.calls.Load())/requests))
+}
+
+// clientCallers share a client, and each take count values at a time.
+func clientCallers[T firn.ID | string](r *run, c *client.Client[T], count int, note func(*ledger, []T) error) func() caller {
+	ctx := r.Context()
+	return func() caller {
+		values := make([]T, count)
+		return func(got *ledger) (err error) {
+			if count == 1 {
+				values[0], err = c.Next(ctx)
+			} else {
+				err = c.Fill(ctx, values)
+			}
+			if err != nil {
+				return err
+			}
+			return note(got, values)
+		}
 	}
 }
 
 func (r *run) dialClient(server *serveenv.Server) *client.IDs {
-	c, err := client.Dial(r.Context(), []string{server.Addr("http")}, client.Options{})
-	r.must(err)
-	r.Cleanup(func() { _ = c.Close() })
-	return c
+	return open(r, client.Dial, []string{server.Addr("http")}, client.Options{})
 }
 
 var requestsLine = regexp.MustCompile(`(?m)^firn_requests_total\{protocol="http"\} (.+)$`)
@@ -99,70 +103,4 @@ func scrape(ctx context.Context, address string) ([]byte, error) {
 	}
 	defer response.Body.Close() //nolint:errcheck // it is only read
 	return io.ReadAll(response.Body)
-}
-
-// sharedClient is the server of a client that many goroutines call.
-type sharedClient struct {
-	pid      int
-	requests func() float64 // so far; nil if each call is one
-}
-
-// sharedLoad is a contender whose unit of work is an ID.
-type sharedLoad struct {
-	contender
-	p99, cpu, merged []float64 // of each turn
-}
-
-// share returns a contender whose goroutines each fill so many IDs, over and
-// over. Each turn checks that none came twice.
-func (r *run) share(server sharedClient, name string, goroutines, count int, call func([]firn.ID) error) *sharedLoad {
-	l := &sharedLoad{contender: contender{name: name}}
-	spin := func(d time.Duration) (latencies []float64, took time.Duration) {
-		var stop atomic.Bool
-		var wg sync.WaitGroup
-		got, times, start := make([]*ledger, goroutines), make([][]float64, goroutines), time.Now()
-		for i := range goroutines {
-			wg.Go(func() {
-				ids, mine, took := make([]firn.ID, count), new(ledger), []float64(nil)
-				for last := time.Since(start); !stop.Load(); {
-					if err := call(ids); err != nil {
-						r.Errorf("%s: %v", name, err)
-						break
-					}
-					now := time.Since(start)
-					took, last = append(took, float64(now-last)), now
-					for _, id := range ids {
-						mine.add(int64(id))
-					}
-				}
-				got[i], times[i] = mine, took
-			})
-		}
-		time.Sleep(d)
-		stop.Store(true)
-		wg.Wait()
-		took = time.Since(start)
-		if r.must(new(ledger).merge(got)); r.Failed() {
-			r.FailNow()
-		}
-		return slices.Concat(times...), took
-	}
-	l.sample = func() float64 {
-		spin(warmUp)
-		var before float64
-		if server.requests != nil {
-			before = server.requests()
-		}
-		cpuBefore := r.processCPU(server.pid)
-		latencies, took := spin(serverTurn)
-		cpu, calls := r.processCPU(server.pid)-cpuBefore, float64(len(latencies))
-		requests := calls
-		if server.requests != nil {
-			requests = server.requests() - before
-		}
-		slices.Sort(latencies)
-		l.p99, l.cpu, l.merged = append(l.p99, latencies[len(latencies)*99/100]), append(l.cpu, float64(cpu)/requests), append(l.merged, calls/requests)
-		return float64(took) / (calls * float64(count))
-	}
-	return l
 }

@@ -11,13 +11,10 @@ import (
 	firnv1 "github.com/firn-id/firn/proto/firn/v1"
 )
 
-func init() {
-	suites["grpc"] = grpcSuite
-	definePeer("grpc-go", func(l net.Listener) error {
-		bare := grpc.NewServer()
-		firnv1.RegisterIDServiceServer(bare, constantService{reply: &firnv1.NextResponse{Ids: []int64{1757736463432491008}}})
-		return bare.Serve(l)
-	})
+func serveBareGRPC(l net.Listener) error {
+	bare := grpc.NewServer()
+	firnv1.RegisterIDServiceServer(bare, constantService{reply: &firnv1.NextResponse{Ids: []int64{1757736463432491008}}})
+	return bare.Serve(l)
 }
 
 type constantService struct {
@@ -31,36 +28,44 @@ func (s constantService) Next(context.Context, *firnv1.NextRequest) (*firnv1.Nex
 
 func grpcSuite(r *run) {
 	server := serveenv.Start(r, "--grpc", serveenv.AnyPort)
-	address := server.Addr("grpc")
-	bareAddress, barePid := r.startPeer("grpc-go")
+	at := endpoint{address: server.Addr("grpc")}
+	bareAt, barePid := r.startPeer("grpc-go")
 
-	load := func(name, address string, pid, ids int, callers func(string, int) func() caller) *serverLoad {
-		return r.load(target{name: name, pid: pid, ids: ids, constant: pid == barePid, connect: callers(address, ids)})
+	load := func(name string, at endpoint, pid, ids int, callers func(endpoint, request) func() caller) *serverLoad {
+		return r.load(target{name: name, pid: pid, ids: ids, constant: pid == barePid, connect: callers(at, request{count: ids})})
 	}
-	one := load("firn, one ID", address, server.Pid(), 1, r.frameCallers)
-	bare := load("bare grpc-go", bareAddress, barePid, 1, r.frameCallers)
-	batches := load("firn, batches of 1,000", address, server.Pid(), batchSize, r.frameCallers)
+	one := load("firn, one ID", at, server.Pid(), 1, r.frameCallers)
+	bare := load("bare grpc-go", bareAt, barePid, 1, r.frameCallers)
+	batches := load("firn, batches of 1,000", at, server.Pid(), batchSize, r.frameCallers)
 	katsubushi := r.katsubushi()
 	r.raceLoads(one, bare, batches, katsubushi,
-		load("firn, one ID, generated client", address, server.Pid(), 1, r.generatedCallers),
-		load("bare grpc-go, generated client", bareAddress, barePid, 1, r.generatedCallers),
-		load("firn, batches of 1,000, generated client", address, server.Pid(), batchSize, r.generatedCallers))
+		load("firn, one ID, generated client", at, server.Pid(), 1, r.generatedCallers),
+		load("bare grpc-go, generated client", bareAt, barePid, 1, r.generatedCallers),
+		load("firn, batches of 1,000, generated client", at, server.Pid(), batchSize, r.generatedCallers))
 
 	r.faster("gRPC, one ID", &one.contender, &bare.contender, 0.9)
 	r.batchTarget("gRPC, batches of 1,000", batches, katsubushi)
 	r.memoryTarget(server)
 }
 
+func (q request) message() *firnv1.NextRequest {
+	message := &firnv1.NextRequest{Namespace: q.namespace, Count: int32(q.count)}
+	if q.tagged {
+		message.Tags = map[string]int64{"line": 4}
+	}
+	return message
+}
+
 // generatedCallers share one connection of the generated client, as the
 // goroutines of a program do. They take more processor time than the server.
-func (r *run) generatedCallers(address string, count int) func() caller {
-	conn, err := grpc.NewClient(address, grpc.WithTransportCredentials(insecure.NewCredentials()))
+func (r *run) generatedCallers(at endpoint, q request) func() caller {
+	conn, err := grpc.NewClient(at.address, grpc.WithTransportCredentials(insecure.NewCredentials()))
 	r.must(err)
 	r.Cleanup(func() { _ = conn.Close() })
-	client, request := firnv1.NewIDServiceClient(conn), &firnv1.NextRequest{Count: int32(count)}
+	client, message := firnv1.NewIDServiceClient(conn), q.message()
 	return func() caller {
 		return func(got *ledger) error {
-			reply, err := client.Next(context.Background(), request)
+			reply, err := client.Next(context.Background(), message)
 			for _, id := range reply.GetIds() {
 				got.add(id)
 			}

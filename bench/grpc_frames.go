@@ -36,16 +36,21 @@ type frameCaller struct {
 	window  int
 }
 
-func (r *run) frameCallers(address string, count int) func() caller {
-	message, err := proto.Marshal(&firnv1.NextRequest{Count: int32(count)})
+func (r *run) frameCallers(at endpoint, q request) func() caller {
+	scheme := "http"
+	if at.tls != nil {
+		scheme, at.tls = "https", at.tls.Clone()
+		at.tls.NextProtos = []string{http2.NextProtoTLS}
+	}
+	message, err := proto.Marshal(q.message())
 	r.must(err)
 	return func() caller {
-		conn := r.dial(address)
+		conn := r.dial(at)
 		c := &frameCaller{
 			out: bufio.NewWriter(conn), stream: 1,
 			request: append(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(message))), message...),
 			fields: []hpack.HeaderField{
-				{Name: ":method", Value: "POST"}, {Name: ":scheme", Value: "http"}, {Name: ":authority", Value: address},
+				{Name: ":method", Value: "POST"}, {Name: ":scheme", Value: scheme}, {Name: ":authority", Value: at.address},
 				{Name: ":path", Value: firnv1.IDService_Next_FullMethodName},
 				{Name: "content-type", Value: "application/grpc"}, {Name: "te", Value: "trailers"},
 			},
@@ -54,7 +59,7 @@ func (r *run) frameCallers(address string, count int) func() caller {
 		c.framer.ReadMetaHeaders = hpack.NewDecoder(hpackTable, nil)
 		c.framer.SetReuseFrames()
 		_, err := c.out.WriteString(http2.ClientPreface)
-		r.must(errors.Join(err, c.framer.WriteSettings(), c.out.Flush()))
+		r.must(errors.Join(err, c.framer.WriteSettings(http2.Setting{ID: http2.SettingInitialWindowSize, Val: windowRefill}), c.out.Flush()))
 		return c.call
 	}
 }
@@ -66,10 +71,22 @@ func (c *frameCaller) call(got *ledger) error {
 	if err := c.receive(); err != nil {
 		return err
 	}
-	_, _, tagBytes := protowire.ConsumeTag(c.reply[messagePrefix:])
-	ids, _ := protowire.ConsumeBytes(c.reply[messagePrefix+tagBytes:])
-	for ; len(ids) >= 8; ids = ids[8:] {
-		got.add(int64(binary.LittleEndian.Uint64(ids)))
+	const orderNumbersField = 2
+	for rest := c.reply[messagePrefix:]; len(rest) > 0; {
+		field, _, tagBytes := protowire.ConsumeTag(rest)
+		value, valueBytes := protowire.ConsumeBytes(rest[max(0, tagBytes):])
+		if tagBytes < 0 || valueBytes < 0 {
+			return fmt.Errorf("unexpected reply %.100q", rest)
+		}
+		if rest = rest[tagBytes+valueBytes:]; field == orderNumbersField {
+			if err := got.addTexts(orderSpelling, value, 0, 1); err != nil {
+				return err
+			}
+			continue
+		}
+		for ; len(value) >= 8; value = value[8:] {
+			got.add(int64(binary.LittleEndian.Uint64(value)))
+		}
 	}
 	return nil
 }

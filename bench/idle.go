@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"sync/atomic"
 	"time"
 
@@ -48,10 +49,10 @@ func (c *counted) over(span time.Duration) (reads, swaps, bytes int64) {
 func (r *run) idle() {
 	const span, renewalsASecond = 5 * time.Second, 3
 	st := &counted{Store: r.fileStore()}
-	r.generator(st, firn.Options{})
-	cpu := cpuTime()
+	open(r, firn.Open, store.Store(st), firn.Options{})
+	cpu := r.cpuTime(os.Getpid())
 	reads, swaps, _ := st.over(span)
-	cpu = cpuTime() - cpu
+	cpu = r.cpuTime(os.Getpid()) - cpu
 	most := int64(span.Seconds())*renewalsASecond + 1
 	r.report("An idle generator, for 5 s", fmt.Sprintf("%d reads, %d writes, %s of CPU", reads, swaps, nanos(float64(cpu))),
 		"only its renewals", reads <= most && swaps <= most)

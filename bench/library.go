@@ -1,9 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"log/slog"
 	"runtime"
 	"slices"
 	"sync"
@@ -26,32 +26,40 @@ import (
 const chunk = 1000
 
 func librarySuite(r *run) {
-	gen := r.generator(r.fileStore(), firn.Options{})
-	wide := r.generator(r.fileStore(), firn.Options{MaxLanes: 256})
+	gen := open(r, firn.Open, r.fileStore(), firn.Options{})
+	wide := open(r, firn.Open, r.fileStore(), firn.Options{MaxLanes: 256})
 
 	counts := []int{1, 2, 64}
 	var nexts, peers []*contender
 	for _, goroutines := range counts {
 		nexts, peers = append(nexts, r.nexting(gen, goroutines)), append(peers, r.bwmarrin(goroutines))
 	}
-	fill, fillWide := r.filling(gen), r.filling(wide)
-	limit, others, sony := limit(), otherKinds(), r.sonyflake()
+	fill, fillWide := r.filling(gen, chunk), r.filling(wide, chunk)
+	limit, others, sony := r.limit(), r.otherKinds(), r.sonyflake()
 	r.race(slices.Concat(nexts, peers, others, []*contender{fill, fillWide, limit, sony})...)
 
 	for i, goroutines := range counts {
-		r.faster(fmt.Sprintf("`Next`, goroutines: %d", goroutines), nexts[i], peers[i], 6)
+		r.faster("`Next`, "+goroutineCount(goroutines), nexts[i], peers[i], 6)
 	}
 	allocs := testing.AllocsPerRun(100_000, func() { _, _ = gen.Next(context.Background()) })
 	r.report("`Next`, allocations per call", fmt.Sprint(allocs), "0", allocs == 0)
 	over := nexts[0].ns / limit.ns
-	r.report("`Next` against the limit", fmt.Sprintf("%.2fx its time (%s)", over, nanos(limit.ns)), "at most 1.25x", over <= 1.25)
-	slices.SortFunc(others, func(a, b *contender) int { return int(a.ns*100 - b.ns*100) })
+	r.report("`Next` against the limit: a clock read and an atomic add", fmt.Sprintf("%.2fx its time (%s)", over, nanos(limit.ns)), "at most 1.25x", over <= 1.25)
+	slices.SortFunc(others, func(a, b *contender) int { return cmp.Compare(a.ns, b.ns) })
 	r.faster("`Next` against the fastest other kind of ID", nexts[0], others[0], 2)
 	for _, other := range append(others[1:], sony) {
-		r.note("`Next` against "+other.name, fmt.Sprintf("%.1fx (%s)", other.ns/nexts[0].ns, nanos(other.ns)))
+		r.note("`Next` against "+other.name, versus(nexts[0], other))
 	}
 	r.faster("`Fill` of 1,000", fill, peers[0], 13)
 	r.faster("`Fill` of 1,000, 256 lanes", fillWide, peers[0], 100)
+
+	if r.chart != "" {
+		bars := []bar{firnBar("firn Fill, 1,000 a call", fill), firnBar("firn Next", nexts[0]), limitBar("Limit: clock read + atomic add", limit)}
+		for _, peer := range append(others, peers[0], sony) {
+			bars = append(bars, peerBar(peer))
+		}
+		r.drawChart(bars)
+	}
 
 	checked := 0
 	for _, goroutines := range counts {
@@ -72,18 +80,21 @@ func (r *run) fileStore() store.Store {
 	return st
 }
 
-func (r *run) generator(st store.Store, opts firn.Options) *firn.Generator {
-	opts.Logger = slog.New(slog.DiscardHandler)
-	gen, err := firn.Open(r.Context(), st, opts)
-	r.must(err)
-	r.Cleanup(func() { r.must(gen.Close()) })
-	return gen
+func goroutineCount(n int) string {
+	if n == 1 {
+		return "1 goroutine"
+	}
+	return fmt.Sprintf("%d goroutines", n)
 }
 
-// nexting times Next, and holds every ID to the order and the clock as it goes.
 func (r *run) nexting(gen *firn.Generator, goroutines int) *contender {
+	return r.looping("firn", goroutines, chunk, r.nextChunk(gen))
+}
+
+// nextChunk returns work that calls Next, and holds the IDs to the order and the clock.
+func (r *run) nextChunk(gen *firn.Generator) func() {
 	ctx := r.Context()
-	return looping("firn", goroutines, chunk, func() {
+	return func() {
 		var last firn.ID
 		for range chunk {
 			id, err := gen.Next(ctx)
@@ -93,18 +104,32 @@ func (r *run) nexting(gen *firn.Generator, goroutines int) *contender {
 			last = id
 		}
 		r.checkNotAhead(gen, last)
-	})
+	}
 }
 
-func (r *run) filling(gen *firn.Generator) *contender {
-	ctx, ids := r.Context(), make([]firn.ID, chunk)
-	return looping("firn", 1, chunk, func() {
-		last := ids[chunk-1]
-		if err := gen.Fill(ctx, ids); err != nil || ids[0] <= last {
-			r.Errorf("Fill gave %d (%v) after %d", ids[0], err, last)
+func (r *run) filling(gen *firn.Generator, batch int) *contender {
+	return r.looping("firn", 1, max(batch, chunk), r.fillChunk(gen, batch))
+}
+
+// fillChunk is [run.nextChunk] for Fill.
+func (r *run) fillChunk(gen *firn.Generator, batch int) func() {
+	fill := fillWork(r, gen.Fill, batch)
+	return func() { r.checkNotAhead(gen, fill()) }
+}
+
+// fillWork returns work that takes a chunk of values in batches, or one batch if
+// that is more. It holds them to the order, and returns the last.
+func fillWork[T cmp.Ordered](r *run, fill func(context.Context, []T) error, batch int) func() T {
+	ctx, values := r.Context(), make([]T, batch)
+	return func() T {
+		for range max(1, chunk/batch) {
+			last := values[batch-1]
+			if err := fill(ctx, values); err != nil || values[0] <= last {
+				r.Errorf("Fill gave %v (%v) after %v", values[0], err, last)
+			}
 		}
-		r.checkNotAhead(gen, ids[chunk-1])
-	})
+		return values[batch-1]
+	}
 }
 
 func (r *run) checkNotAhead(gen *firn.Generator, id firn.ID) {
@@ -140,17 +165,24 @@ func (r *run) checkUnique(gen *firn.Generator, goroutines, batch int) int {
 		})
 	}
 	wg.Wait()
-	slices.Sort(all)
-	if distinct := len(slices.Compact(all)); distinct != len(all) {
-		r.Errorf("%d duplicates", len(all)-distinct)
-	}
+	checkDistinct(r, all)
 	return len(all)
+}
+
+// checkDistinct sorts values, and fails if any is there twice.
+func checkDistinct[T cmp.Ordered](r *run, values []T) {
+	slices.Sort(values)
+	for i := 1; i < len(values); i++ {
+		if values[i] == values[i-1] {
+			r.Fatalf("%v came twice", values[i])
+		}
+	}
 }
 
 func (r *run) bwmarrin(goroutines int) *contender {
 	node, err := snowflake.NewNode(1)
 	r.must(err)
-	return looping("bwmarrin", goroutines, chunk, func() {
+	return r.looping("bwmarrin/snowflake", goroutines, chunk, func() {
 		for range chunk {
 			node.Generate()
 		}
@@ -160,13 +192,13 @@ func (r *run) bwmarrin(goroutines int) *contender {
 func (r *run) sonyflake() *contender {
 	flake, err := sonyflake.New(sonyflake.Settings{MachineID: func() (int, error) { return 1, nil }})
 	r.must(err)
-	return looping("sonyflake", 1, 1, func() { _, _ = flake.NextID() })
+	return r.looping("sony/sonyflake", 1, 1, func() { _, _ = flake.NextID() })
 }
 
 // limit is the least that a time-ordered, concurrent generator can do.
-func limit() *contender {
+func (r *run) limit() *contender {
 	start, counter := time.Now(), new(atomic.Int64)
-	return looping("limit", 1, chunk, func() {
+	return r.looping("limit", 1, chunk, func() {
 		var sum int64
 		for range chunk {
 			sum += int64(time.Since(start)) + counter.Add(1)
@@ -175,19 +207,19 @@ func limit() *contender {
 	})
 }
 
-func otherKinds() []*contender {
+func (r *run) otherKinds() []*contender {
 	return []*contender{
-		looping("rs/xid", 1, chunk, func() {
+		r.looping("rs/xid", 1, chunk, func() {
 			for range chunk {
 				xid.New()
 			}
 		}),
-		looping("oklog/ulid", 1, chunk, func() {
+		r.looping("oklog/ulid", 1, chunk, func() {
 			for range chunk {
 				ulid.Make()
 			}
 		}),
-		looping("UUIDv7", 1, chunk, func() {
+		r.looping("google/uuid v7", 1, chunk, func() {
 			for range chunk {
 				_, _ = uuid.NewV7()
 			}

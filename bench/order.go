@@ -3,17 +3,15 @@ package main
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/firn-id/firn/order"
 )
-
-func init() { suites["order"] = orderSuite }
 
 const (
 	// wideTemplate is the default one with more numbers a second than a host can make.
@@ -27,43 +25,35 @@ const (
 )
 
 func orderSuite(r *run) {
-	gen := r.orderGenerator(order.Options{Template: wideTemplate, Zone: "Europe/Warsaw"})
+	gen := open(r, order.Open, r.fileStore(), order.Options{Template: wideTemplate, Zone: "Europe/Warsaw"})
 	counts := []int{1, 2}
 	var nexts, plains []*contender
 	for _, goroutines := range counts {
-		nexts, plains = append(nexts, r.ordering(gen, goroutines)), append(plains, formatting(gen.Template().Zone(), goroutines))
+		nexts, plains = append(nexts, r.ordering(gen, goroutines)), append(plains, r.formatting(gen.Template().Zone(), goroutines))
 	}
-	numbers := make([]string, chunk)
-	fill := looping("firn", 1, chunk, func() {
-		if err := gen.Fill(r.Context(), numbers); err != nil {
-			r.Error(err)
-		}
-	})
+	fill := r.orderFilling(gen, chunk)
 	r.race(slices.Concat(nexts, plains, []*contender{fill})...)
 	for i, goroutines := range counts {
-		r.faster(fmt.Sprintf("An order number, goroutines: %d", goroutines), nexts[i], plains[i], 2)
+		r.faster("`Next`, "+goroutineCount(goroutines), nexts[i], plains[i], 2)
 	}
-	r.note("`Fill` of 1,000", fmt.Sprintf("%.1fx (%s)", plains[0].ns/fill.ns, nanos(fill.ns)))
+	r.note("`Fill` of 1,000", versus(fill, plains[0]))
 	allocs := testing.AllocsPerRun(100_000, func() { _, _ = gen.Next(context.Background()) })
 	r.report("Allocations per number", fmt.Sprint(allocs), "at most 1", allocs <= 1)
-	checked := len(r.recordOrders(gen, time.Now().Add(turn)))
+	checked := len(r.recordOrders(gen, time.Now().Add(r.turn)))
 	r.must(gen.Close())
 
 	checked += r.sustainOrders()
 	r.report("Numbers recorded under the same loads", fmt.Sprintf("%.1f million", float64(checked)/1e6), "unique, increasing, not ahead", !r.Failed())
 }
 
-func (r *run) orderGenerator(opts order.Options) *order.Generator {
-	opts.Logger = slog.New(slog.DiscardHandler)
-	gen, err := order.Open(r.Context(), r.fileStore(), opts)
-	r.must(err)
-	r.Cleanup(func() { r.must(gen.Close()) })
-	return gen
+func (r *run) orderFilling(gen *order.Generator, batch int) *contender {
+	fill := fillWork(r, gen.Fill, batch)
+	return r.looping("firn", 1, max(batch, chunk), func() { fill() })
 }
 
 func (r *run) ordering(gen *order.Generator, goroutines int) *contender {
 	ctx := r.Context()
-	return looping("firn", goroutines, chunk, func() {
+	return r.looping("firn", goroutines, chunk, func() {
 		for range chunk {
 			if _, err := gen.Next(ctx); err != nil {
 				r.Error(err)
@@ -73,10 +63,10 @@ func (r *run) ordering(gen *order.Generator, goroutines int) *contender {
 }
 
 // formatting is the usual way to make an order number. It has no check digit.
-func formatting(zone *time.Location, goroutines int) *contender {
+func (r *run) formatting(zone *time.Location, goroutines int) *contender {
 	var mu sync.Mutex
 	var sequence int
-	return looping("Format and Sprintf", goroutines, chunk, func() {
+	return r.looping("Format and Sprintf", goroutines, chunk, func() {
 		for range chunk {
 			mu.Lock()
 			sequence = (sequence + 1) % 1e8
@@ -90,7 +80,7 @@ func formatting(zone *time.Location, goroutines int) *contender {
 // sustainOrders counts a default generator's numbers by the second that they
 // show, and returns how many it took.
 func (r *run) sustainOrders() int {
-	gen := r.orderGenerator(order.Options{})
+	gen := open(r, order.Open, r.fileStore(), order.Options{})
 	start := time.Now().Truncate(time.Second)
 	perSecond := make([]int, rampSeconds+countedSeconds)
 	numbers := r.recordOrders(gen, start.Add(time.Duration(len(perSecond))*time.Second))
@@ -106,8 +96,12 @@ func (r *run) sustainOrders() int {
 		sum += n
 	}
 	times := float64(sum) / countedSeconds / workerRate
-	r.report("Sustained, default template", fmt.Sprintf("%.1fx (%d a second)", times, sum/countedSeconds), "13x one worker", times >= 13)
-	r.note("Each second, from a quiet start", fmt.Sprint(perSecond))
+	r.report("Sustained, default template", fmt.Sprintf("%.1fx one worker's cap (%s a second)", times, amount(times*workerRate)), "13x", times >= 13)
+	var thousands []string
+	for _, n := range perSecond[:rampSeconds+1] {
+		thousands = append(thousands, fmt.Sprint(n/1000))
+	}
+	r.note("Thousands in each second, from a quiet start", strings.Join(thousands, ", "))
 	return len(numbers)
 }
 
@@ -132,9 +126,6 @@ func (r *run) recordOrders(gen *order.Generator, until time.Time) []string {
 	}
 	wg.Wait()
 	all := slices.Concat(taken[:]...)
-	slices.Sort(all)
-	if distinct := len(slices.Compact(slices.Clone(all))); distinct != len(all) {
-		r.Errorf("%d duplicates", len(all)-distinct)
-	}
+	checkDistinct(r, all)
 	return all
 }

@@ -3,36 +3,33 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"strconv"
 	"strings"
 
-	"github.com/firn-id/firn/internal/testenv/redisenv"
 	"github.com/firn-id/firn/internal/testenv/serveenv"
 )
-
-func init() { suites["resp"] = respSuite }
 
 const pipelineDepth = 16
 
 func respSuite(r *run) {
 	server := serveenv.Start(r, "--resp", serveenv.AnyPort)
-	firn := func(name, request, header string, ids int) *serverLoad {
-		return r.load(target{name: name, pid: server.Pid(), ids: ids, connect: r.bulkCallers(server.Addr("resp"), request, header, ids)})
+	at := endpoint{address: server.Addr("resp")}
+	firn := func(name string, ids int, connect func() caller) *serverLoad {
+		return r.load(target{name: name, pid: server.Pid(), ids: ids, connect: connect})
 	}
-	redis := redisenv.Start(r, redisenv.Options{})
-	redisPid, err := strconv.Atoi(redis.Info("process_id"))
-	r.must(err)
+	redisAt, redisPid := r.startRedis()
 	incr := func(name string, depth int) *serverLoad {
 		// Callers share one counter, so its values would fill the ledger with runs of one.
-		return r.load(target{name: name, pid: redisPid, ids: depth, constant: true, connect: r.incrCallers(redis.Addr(), depth)})
+		return r.load(target{name: name, pid: redisPid, ids: depth, constant: true, connect: r.incrCallers(redisAt, depth)})
 	}
 
-	get := respCommand("GET", "default")
-	one, redisOne := firn("firn, GET", get, "", 1), incr("Redis, INCR", 1)
-	piped, redisPiped := firn("firn, 16 GETs", strings.Repeat(get, pipelineDepth), "", pipelineDepth), incr("Redis, 16 INCRs", pipelineDepth)
-	batches := firn("firn, batches of 1,000", respCommand("FIRN.NEXT", "default", strconv.Itoa(batchSize)), fmt.Sprintf("*%d\r\n", batchSize), batchSize)
+	gets := r.bulkCallers(at, strings.Repeat(respCommand("GET", "default"), pipelineDepth), "", request{count: pipelineDepth})
+	one, redisOne := firn("firn, GET", 1, r.respCallers(at, request{count: 1})), incr("Redis, INCR", 1)
+	piped, redisPiped := firn("firn, 16 GETs", pipelineDepth, gets), incr("Redis, 16 INCRs", pipelineDepth)
+	batches := firn("firn, batches of 1,000", batchSize, r.respCallers(at, request{count: batchSize}))
 	katsubushi := r.katsubushi()
 	r.raceLoads(one, redisOne, piped, redisPiped, batches, katsubushi)
 
@@ -50,13 +47,26 @@ func respCommand(words ...string) string {
 	return string(frame)
 }
 
-// bulkCallers send request, and read header and then count IDs as bulk strings.
-func (r *run) bulkCallers(address, request, header string, count int) func() caller {
-	const before, after = "$19\r\n", "\r\n"
-	const stride = len(before) + idDigits + len(after)
-	frame, start := []byte(request), []byte(header+before)
+// respCallers use GET where it will do, and otherwise FIRN.NEXT.
+func (r *run) respCallers(at endpoint, q request) func() caller {
+	namespace := cmp.Or(q.namespace, "default")
+	if q.count == 1 && !q.tagged {
+		return r.bulkCallers(at, respCommand("GET", namespace), "", q)
+	}
+	words := []string{"FIRN.NEXT", namespace, strconv.Itoa(q.count)}
+	if q.tagged {
+		words = append(words, "line", "4")
+	}
+	return r.bulkCallers(at, respCommand(words...), fmt.Sprintf("*%d\r\n", q.count), q)
+}
+
+// bulkCallers send commands, and read header and then the values as bulk strings.
+func (r *run) bulkCallers(at endpoint, commands, header string, q request) func() caller {
+	before := fmt.Sprintf("$%d\r\n", q.width())
+	stride := len(before) + q.width() + len("\r\n")
+	frame, start := []byte(commands), []byte(header+before)
 	return func() caller {
-		conn, reply := r.dial(address), make([]byte, len(header)+count*stride)
+		conn, reply := r.dial(at), make([]byte, len(header)+q.count*stride)
 		return func(got *ledger) error {
 			if _, err := conn.Write(frame); err != nil {
 				return err
@@ -68,16 +78,16 @@ func (r *run) bulkCallers(address, request, header string, count int) func() cal
 			if _, err := io.ReadFull(conn, reply[n:]); err != nil {
 				return err
 			}
-			return got.addDecimals(reply[len(start):], stride, count)
+			return got.addTexts(q.spelling, reply[len(start):], stride, q.count)
 		}
 	}
 }
 
 // incrCallers send so many INCRs at once, and count the integer replies.
-func (r *run) incrCallers(address string, depth int) func() caller {
+func (r *run) incrCallers(at endpoint, depth int) func() caller {
 	frame := []byte(strings.Repeat(respCommand("INCR", "default"), depth))
 	return func() caller {
-		conn := r.dial(address)
+		conn := r.dial(at)
 		lines := bufio.NewReader(conn)
 		return func(got *ledger) error {
 			if _, err := conn.Write(frame); err != nil {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"log/slog"
 	"strconv"
 	"time"
 
@@ -14,8 +13,6 @@ import (
 	"github.com/firn-id/firn/store"
 	"github.com/firn-id/firn/store/storeurl"
 )
-
-func init() { suites["stores"] = storesSuite }
 
 // A backend is a running store.
 type backend struct {
@@ -47,7 +44,7 @@ func (r *run) connect(b *backend) store.Store {
 // openNamespace returns the options for a new namespace whose workers are all open.
 func (r *run) openNamespace(b *backend) firn.Options {
 	b.namespaces++
-	opts := firn.Options{Namespace: "bench" + strconv.Itoa(b.namespaces), Logger: slog.New(slog.DiscardHandler)}
+	opts := firn.Options{Namespace: "bench" + strconv.Itoa(b.namespaces)}
 	st := r.connect(b)
 	_, err := firn.Init(r.Context(), st, opts, firn.InitAssumeUnused)
 	r.must(err)
@@ -61,21 +58,18 @@ func (r *run) firstID(backends []*backend) {
 	var contenders []*contender
 	for _, b := range backends {
 		opts := r.openNamespace(b)
-		contenders = append(contenders, &contender{name: b.name, sample: func() float64 {
-			samples := make([]float64, starts)
-			for i := range samples {
-				start := time.Now()
-				st := r.connect(b)
-				gen, err := firn.Open(r.Context(), st, opts)
-				r.must(err)
-				_, err = gen.Next(r.Context())
-				samples[i] = float64(time.Since(start))
-				r.must(err)
-				r.must(gen.Close())
-				r.must(st.Close())
-			}
-			return median(samples)
-		}})
+		contenders = append(contenders, typical(b.name, starts, func() time.Duration {
+			start := time.Now()
+			st := r.connect(b)
+			gen, err := firn.Open(r.Context(), st, opts)
+			r.must(err)
+			_, err = gen.Next(r.Context())
+			took := time.Since(start)
+			r.must(err)
+			r.must(gen.Close())
+			r.must(st.Close())
+			return took
+		}))
 	}
 	r.race(contenders...)
 	for _, c := range contenders {
@@ -95,7 +89,7 @@ func (r *run) issuing(backends []*backend) {
 			r.must(gen.Close())
 			r.must(st.Close())
 		}()
-		nexts, fills = append(nexts, r.nexting(gen, 1)), append(fills, r.filling(gen))
+		nexts, fills = append(nexts, r.nexting(gen, 1)), append(fills, r.filling(gen, chunk))
 	}
 	for _, call := range []struct {
 		name string
@@ -105,7 +99,7 @@ func (r *run) issuing(backends []*backend) {
 		base := call.on[0].ns
 		r.note(call.name+": "+backends[0].name, nanos(base))
 		for i, c := range call.on[1:] {
-			r.report(call.name+": "+backends[i+1].name, fmt.Sprintf("%.2fx its time (%s)", c.ns/base, nanos(c.ns)), "at most 1.1x", c.ns <= slack*base)
+			r.report(call.name+": "+backends[i+1].name, fmt.Sprintf("%.2fx the file store's time (%s)", c.ns/base, nanos(c.ns)), "at most 1.1x", c.ns <= slack*base)
 		}
 	}
 }

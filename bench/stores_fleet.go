@@ -15,8 +15,8 @@ const (
 	// fleetClients is how many store clients a fleet shares. One each would pass
 	// the default limits on connections: 100 in PostgreSQL, 151 in MySQL.
 	fleetClients = 20
-	// startLimit ends a start that has long missed its target.
-	startLimit = 20 * time.Second
+	// startLimit ends a start at twice its target. The file store's can go on for good.
+	startLimit = 10 * time.Second
 
 	// renewEvery is the pace at rest. The first renewal comes sooner.
 	renewEvery = 5 * time.Second

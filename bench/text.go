@@ -80,17 +80,17 @@ func (r *run) textRace(ids []firn.ID, format firn.Format, peer peerFormat) {
 			r.Errorf("%v: parsing does not undo appending", format)
 		}
 	}
-	appends, parses := looping("firn", 1, chunk, appendAll), looping("firn", 1, chunk, parseAll)
-	peerAppends := looping(peer.name, 1, chunk, func() {
+	appends, parses := r.computing("firn", chunk, appendAll), r.computing("firn", chunk, parseAll)
+	peerAppends := r.computing(peer.name, chunk, func() {
 		for _, id := range ids {
 			peer.format(snowflake.ID(id))
 		}
 	})
-	peerParses := looping(peer.name, 1, chunk, func() { runtime.KeepAlive(peer.parse(peerTexts, peerBytes)) })
+	peerParses := r.computing(peer.name, chunk, func() { runtime.KeepAlive(peer.parse(peerTexts, peerBytes)) })
 	r.race(appends, peerAppends, parses, peerParses)
 
-	r.faster(fmt.Sprintf("Append, %v", format), appends, peerAppends, 1)
-	r.faster(fmt.Sprintf("Parse, %v", format), parses, peerParses, 1)
+	r.faster(fmt.Sprintf("`Append`, %v", format), appends, peerAppends, 1)
+	r.faster(fmt.Sprintf("`Parse`, %v", format), parses, peerParses, 1)
 	allocs := testing.AllocsPerRun(10, func() { appendAll(); parseAll() })
 	r.report(fmt.Sprintf("Allocations in 1,000 of each, %v", format), fmt.Sprint(allocs), "0", allocs == 0)
 }

@@ -13,12 +13,8 @@ import (
 	"time"
 
 	"github.com/firn-id/firn"
+	"github.com/firn-id/firn/internal/testenv/serveenv"
 )
-
-func init() {
-	suites["tools"] = toolsSuite
-	suites["tools-scale"] = toolsScaleSuite
-}
 
 const (
 	auditIDs    = 10_000_000
@@ -30,33 +26,6 @@ const (
 	// maxGrowth is what a row may cost at ten times the size, as caches no longer hold the job.
 	maxGrowth = 1.5
 )
-
-// tool is a run of the command over so many rows, and its peak memory.
-type tool struct {
-	contender
-	rows int
-	mib  float64
-}
-
-func (t *tool) bytesPerRow() float64 { return t.mib * (1 << 20) / float64(t.rows) }
-
-// tool returns a contender that runs a command, with a file on standard input if one is named.
-func (r *run) tool(name string, rows int, stdin string, command ...string) *tool {
-	t := &tool{rows: rows}
-	t.contender = contender{name: name, sample: func() float64 {
-		cmd := exec.Command(command[0], command[1:]...)
-		if stdin != "" {
-			file, err := os.Open(stdin)
-			r.must(err)
-			defer file.Close()                    //nolint:errcheck // it was only read
-			cmd.Stdin = struct{ io.Reader }{file} // so that it is a pipe
-		}
-		took, mib := r.execute(cmd)
-		t.mib = max(t.mib, mib)
-		return float64(took) / float64(rows)
-	}}
-	return t
-}
 
 // sampleID is the ith of a fleet's IDs, in order: 16 workers make 4 each in every 50 ms.
 func sampleID(i int) int64 {
@@ -93,7 +62,7 @@ func (r *run) sampleFile(header string, n int, shuffled bool, line func([]byte, 
 }
 
 func toolsSuite(r *run) {
-	firn := r.buildCommand()
+	firn := serveenv.Binary(r)
 	for _, order := range []string{"sorted", "shuffled"} {
 		path := r.sampleFile("", auditIDs, order == "shuffled", idLine)
 		file, pipe := r.tool("", auditIDs, "", firn, "audit", path), r.tool("", auditIDs, path, firn, "audit", "-")
@@ -102,16 +71,16 @@ func toolsSuite(r *run) {
 		r.faster("`audit` of 10 million IDs, "+order, &file.contender, &peer.contender, 2)
 		r.faster("The same from a pipe", &pipe.contender, &peer.contender, 2)
 		bytes := max(file.bytesPerRow(), pipe.bytesPerRow())
-		r.report("Their peak memory", fmt.Sprintf("%.1f bytes an ID", bytes), strconv.Itoa(maxIDBytes), bytes > 0 && bytes <= maxIDBytes)
+		r.report("Their peak memory", fmt.Sprintf("%.1f bytes an ID", bytes), "at most "+strconv.Itoa(maxIDBytes), bytes > 0 && bytes <= maxIDBytes)
 		r.must(os.Remove(path))
 	}
 
 	path := r.sampleFile("", inspectIDs, true, idLine)
 	ours := r.tool("", inspectIDs, path, firn, "inspect", "--json")
-	peer := &contender{name: "encoding/json", sample: func() float64 {
+	peer := &contender{name: "encoding/json", sample: func() cost {
 		start := time.Now()
 		r.plainInspect(path)
-		return float64(time.Since(start)) / inspectIDs
+		return costOf(time.Since(start), 0, inspectIDs)
 	}}
 	r.race(&ours.contender, peer)
 	r.faster("`inspect --json` of a stream", &ours.contender, peer, 2)
@@ -150,7 +119,7 @@ func (r *run) plainInspect(path string) {
 
 // toolsScaleSuite runs each tool at two sizes. It needs 3 GB of disk and 2 GB of memory.
 func toolsScaleSuite(r *run) {
-	firn, url := r.buildCommand(), "file://"+r.TempDir()
+	firn, url := serveenv.Binary(r), "file://"+r.TempDir()
 	r.execute(exec.Command(firn, "init", "--store", url, "--exclude-workers", "1-2"))
 	const header = "user_id,created_at,name,amount\n"
 	for _, c := range []struct {

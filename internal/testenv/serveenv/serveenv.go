@@ -109,7 +109,20 @@ func (s *Server) exited() bool {
 // Pid returns the process's ID.
 func (s *Server) Pid() int { return s.cmd.Process.Pid }
 
-var peakLine = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
+var residentLines = regexp.MustCompile(`VmHWM:\s*(\d+) kB\s+VmRSS:\s*(\d+) kB`)
+
+// ResidentMiB returns the resident size of a running process, now and at its
+// largest. It needs Linux.
+func ResidentMiB(pid int) (now, peak float64, err error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	match := residentLines.FindSubmatch(status)
+	if match == nil {
+		return 0, 0, errors.Join(fmt.Errorf("process %d has no resident size", pid), err)
+	}
+	peak, _ = strconv.ParseFloat(string(match[1]), 64)
+	now, _ = strconv.ParseFloat(string(match[2]), 64)
+	return now / 1024, peak / 1024, nil
+}
 
 // PeakMiB returns the largest resident size so far. Off Linux it skips the test.
 func (s *Server) PeakMiB() float64 {
@@ -117,13 +130,11 @@ func (s *Server) PeakMiB() float64 {
 	if runtime.GOOS != "linux" {
 		s.t.Skip("the resident size is read from /proc")
 	}
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.Pid()))
-	match := peakLine.FindSubmatch(status)
-	if match == nil {
-		s.t.Fatalf("no resident size: %v", err)
+	_, peak, err := ResidentMiB(s.Pid())
+	if err != nil {
+		s.t.Fatal(err)
 	}
-	kib, _ := strconv.ParseFloat(string(match[1]), 64)
-	return kib / 1024
+	return peak
 }
 
 // WriteFile writes a new temporary file, such as one of tokens, and returns its path.

@@ -11,14 +11,12 @@ import (
 	"github.com/kayac/go-katsubushi"
 )
 
-func init() {
-	definePeer("katsubushi", func(l net.Listener) error {
-		app, err := katsubushi.NewApp(katsubushi.Option{WorkerID: 1})
-		if err = errors.Join(err, katsubushi.SetLogLevel("error")); err != nil {
-			return err
-		}
-		return app.Listen(context.Background(), l)
-	})
+func serveKatsubushi(l net.Listener) error {
+	app, err := katsubushi.NewApp(katsubushi.Option{WorkerID: 1})
+	if err = errors.Join(err, katsubushi.SetLogLevel("error")); err != nil {
+		return err
+	}
+	return app.Listen(context.Background(), l)
 }
 
 // katsubushi returns a load of multi-gets, in memcached's text protocol.
@@ -26,9 +24,9 @@ func (r *run) katsubushi() *serverLoad {
 	const before, after, end = "VALUE k 0 19\r\n", "\r\n", "END\r\n"
 	const stride = len(before) + idDigits + len(after)
 	request := []byte("GET" + strings.Repeat(" k", batchSize) + "\r\n")
-	address, pid := r.startPeer("katsubushi")
+	at, pid := r.startPeer("katsubushi")
 	return r.load(target{name: "katsubushi, multi-get of 1,000", pid: pid, ids: batchSize, connect: func() caller {
-		conn, reply := r.dial(address), make([]byte, batchSize*stride+len(end))
+		conn, reply := r.dial(at), make([]byte, batchSize*stride+len(end))
 		return func(got *ledger) error {
 			if _, err := conn.Write(request); err != nil {
 				return err

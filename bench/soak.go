@@ -2,12 +2,8 @@ package main
 
 import (
 	"context"
-	"flag"
 	"fmt"
-	"os"
-	"regexp"
 	"slices"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,10 +14,6 @@ import (
 	"github.com/firn-id/firn/client"
 	"github.com/firn-id/firn/internal/testenv/serveenv"
 )
-
-func init() { suites["soak"] = soakSuite }
-
-var soakLength = flag.Duration("soak", 10*time.Minute, "how long the soak suite runs")
 
 const (
 	// soakSamples of the resident size are taken, whatever the length.
@@ -61,8 +53,10 @@ func soakSuite(r *run) {
 	defer stop.Store(true)
 	var resident []float64
 	for len(resident) < soakSamples && !r.Failed() {
-		time.Sleep(*soakLength / soakSamples)
-		resident = append(resident, r.residentMiB(server.Pid()))
+		time.Sleep(r.soak / soakSamples)
+		now, _, err := serveenv.ResidentMiB(server.Pid())
+		r.must(err)
+		resident = append(resident, now)
 	}
 	if r.Failed() {
 		return
@@ -72,7 +66,7 @@ func soakSuite(r *run) {
 		quarters = append(quarters, median(quarter))
 	}
 	growth := quarters[3] - quarters[1] // the first quarter warms up
-	r.note(fmt.Sprintf("%d callers for %v", callers, *soakLength), fmt.Sprintf("%d calls, %d IDs, none failed", calls.Load(), ids.Load()))
+	r.note(fmt.Sprintf("%d callers for %v", callers, r.soak), fmt.Sprintf("%d calls, %d IDs, none failed", calls.Load(), ids.Load()))
 	r.memoryTarget(server)
 	r.report("Growth from the second quarter to the last", fmt.Sprintf("%+.1f MiB (medians %.1f)", growth, quarters), fmt.Sprintf("under %d MiB", flatMiB), growth < flatMiB)
 }
@@ -90,10 +84,7 @@ func (r *run) soakMix(server *serveenv.Server) []func() soakCaller {
 		}
 	}
 	orders := func() soakCaller {
-		c, err := client.DialOrders(ctx, servers, client.Options{})
-		r.must(err)
-		r.Cleanup(func() { _ = c.Close() })
-		numbers := make([]string, 10)
+		c, numbers := open(r, client.DialOrders, servers, client.Options{}), make([]string, 10)
 		return func(int) (int, error) { return len(numbers), c.Fill(ctx, numbers) }
 	}
 	redis := func() soakCaller {
@@ -119,17 +110,4 @@ func (r *run) soakMix(server *serveenv.Server) []func() soakCaller {
 		}
 	}
 	return []func() soakCaller{fill(1), fill(batchSize), redis, orders, fill(1), fill(batchSize), redis, fill(16), fill(1), visitor}
-}
-
-var residentLine = regexp.MustCompile(`VmRSS:\s*(\d+) kB`)
-
-// residentMiB returns a process's resident size now. It needs Linux.
-func (r *run) residentMiB(pid int) float64 {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	match := residentLine.FindSubmatch(status)
-	if match == nil {
-		r.Fatalf("no resident size: %v", err)
-	}
-	kib, _ := strconv.ParseFloat(string(match[1]), 64)
-	return kib / 1024
 }
