@@ -32,7 +32,7 @@ func limitBar(label string, c *contender) bar {
 
 // drawChart writes IDs a second as bars from zero, the fastest first.
 func (r *run) drawChart(bars []bar) {
-	const width, left, longest, top, pitch, thickness, gap = 680, 220, 360, 56, 28, 18, 8
+	const width, left, longest, top, pitch, thickness, gap = 680, 180, 390, 56, 28, 18, 8
 	const title = "IDs a second, on one goroutine"
 	slices.SortStableFunc(bars, func(a, b bar) int { return cmp.Compare(a.ns, b.ns) })
 	var svg bytes.Buffer
@@ -40,7 +40,7 @@ func (r *run) drawChart(bars []bar) {
 <title>%[4]s</title>
 <text x="%[5]d" y="20" font-size="16" font-weight="600">%[4]s</text>
 <text x="%[5]d" y="40" font-size="13">%[6]s</text>
-`, width, top+pitch*len(bars), inkColour, title, left, html.EscapeString(processor()))
+`, width, top+pitch*len(bars), inkColour, title, gap, html.EscapeString(processor()+". The limit is one clock read and one atomic add."))
 	for i, b := range bars {
 		y, length := top+pitch*i, max(1, longest*bars[0].ns/b.ns)
 		baseline := y + thickness - 4

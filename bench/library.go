@@ -48,13 +48,13 @@ func librarySuite(r *run) {
 	slices.SortFunc(others, func(a, b *contender) int { return cmp.Compare(a.ns, b.ns) })
 	r.faster("`Next` against the fastest other kind of ID", nexts[0], others[0], 2)
 	for _, other := range append(others[1:], sony) {
-		r.note("`Next` against "+other.name, versus(nexts[0], other))
+		r.note("`Next` against another peer", versus(nexts[0], other))
 	}
 	r.faster("`Fill` of 1,000", fill, peers[0], 13)
 	r.faster("`Fill` of 1,000, 256 lanes", fillWide, peers[0], 100)
 
 	if r.chart != "" {
-		bars := []bar{firnBar("firn Fill, 1,000 a call", fill), firnBar("firn Next", nexts[0]), limitBar("Limit: clock read + atomic add", limit)}
+		bars := []bar{firnBar("firn Fill, 1,000 a call", fill), firnBar("firn Next", nexts[0]), limitBar("The limit, one a call", limit)}
 		for _, peer := range append(others, peers[0], sony) {
 			bars = append(bars, peerBar(peer))
 		}
