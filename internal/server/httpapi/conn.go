@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"sync/atomic"
 
+	"github.com/valyala/fasthttp"
+
 	"github.com/firn-id/firn/internal/server"
 )
 
@@ -39,6 +41,12 @@ func (c *conn) Read(p []byte) (int, error) {
 		_, _ = io.WriteString(e.Conn, lastReply(http.StatusBadRequest, "this port has TLS: use https://"))
 	}
 	return n, err
+}
+
+// closeAfterReply ends a connection on which more requests may be on their way.
+func closeAfterReply(ctx *fasthttp.RequestCtx) {
+	ctx.SetConnectionClose()
+	ctx.Conn().(*conn).linger.Store(true)
 }
 
 func (c *conn) Close() error {

@@ -156,3 +156,17 @@ func TestStoreOutage(t *testing.T) {
 		return nil
 	})
 }
+
+// Closing on a request that was never read would reset the connection.
+func TestDrainSparesTheLastReplyOfAPipeline(t *testing.T) {
+	t.Parallel()
+	s := serveenv.Start(t, "--drain-delay", "1m")
+	c := dial(t, s.Addr("http"))
+	c.expect(request("GET /healthz"), 200, "")
+	s.Signal(syscall.SIGTERM)
+	s.Await("draining")
+	pipeline := request("GET /v1/ids?count=100000") + strings.Repeat(request("GET /v1/id"), 1000)
+	if r := c.expect(pipeline, 200, `"]}`); !r.last {
+		t.Error("the connection stays open")
+	}
+}

@@ -65,7 +65,7 @@ func (f *front) handle(ctx *fasthttp.RequestCtx) {
 		f.fail(ctx, err)
 	}
 	if f.service.Draining() {
-		ctx.SetConnectionClose()
+		closeAfterReply(ctx)
 	}
 }
 
