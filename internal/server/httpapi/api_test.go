@@ -157,3 +157,17 @@ func TestRealClients(t *testing.T) {
 		}
 	}
 }
+
+func TestMalformedHeadersLeaveNoTokenInTheLog(t *testing.T) {
+	t.Parallel()
+	s := serveenv.Launch(t, "--log-level", "debug", "--token-file", serveenv.WriteFile(t, "sesame"))
+	for _, header := range []string{"Authorization Bearer sesame", bearer + "\x01"} {
+		if r := dial(t, s.Addr("http")).expect(request("GET /v1/id", header), 400, ""); strings.Contains(r.body, "sesame") {
+			t.Errorf("the reply is %s", r.body)
+		}
+	}
+	s.Stop()
+	if log := s.Log(); strings.Contains(log, "sesame") || strings.Count(log, "unreadable request") != 2 {
+		t.Errorf("the log is %s", log)
+	}
+}

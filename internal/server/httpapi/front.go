@@ -4,8 +4,8 @@ package httpapi
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"log/slog"
+	"io"
+	"log"
 	"math"
 	"net"
 	"net/http"
@@ -45,13 +45,16 @@ func newFront(s *server.Service, m *server.Meter, anyHost bool) *front {
 	f := &front{service: s, meter: m, localOnly: !anyHost && s.Tokens() == nil && s.Certificate() == nil}
 	f.routes = f.newRoutes()
 	f.http = &fasthttp.Server{
-		Handler: f.handle, ErrorHandler: f.unreadable, Logger: debugLogger{s.Logger()},
+		Handler: f.handle, ErrorHandler: f.unreadable,
 		ReadTimeout: server.ReadTimeout, WriteTimeout: server.WriteTimeout, IdleTimeout: server.IdleTimeout,
 		ReadBufferSize: maxHeaderBytes, MaxRequestBodySize: maxBodyBytes,
 		Concurrency:       math.MaxInt32, // the listener has the limit
 		ReduceMemoryUsage: true,          // an idle connection holds no buffers
 
-		LazyRequestTime: true, DisablePreParseMultipartForm: true, NoDefaultServerHeader: true, SecureErrorLogMessage: true,
+		// Its reports quote malformed headers, tokens and all, even with SecureErrorLogMessage.
+		Logger: log.New(io.Discard, "", 0),
+
+		LazyRequestTime: true, DisablePreParseMultipartForm: true, NoDefaultServerHeader: true,
 	}
 	return f
 }
@@ -65,13 +68,4 @@ func (f *front) Drain(ctx context.Context) {
 		time.Sleep(server.DrainGrace)
 	}
 	_ = f.http.ShutdownWithContext(ctx) // the listener is closed already, and so will the rest be
-}
-
-// debugLogger takes fasthttp's reports of bad connections, which any caller can cause.
-type debugLogger struct{ *slog.Logger }
-
-func (l debugLogger) Printf(format string, args ...any) {
-	if l.Enabled(context.Background(), slog.LevelDebug) {
-		l.Debug("connection failed", "protocol", "http", "cause", fmt.Sprintf(format, args...))
-	}
 }

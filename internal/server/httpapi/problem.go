@@ -82,6 +82,7 @@ func (f *front) unreadable(ctx *fasthttp.RequestCtx, cause error) {
 	case errors.Is(cause, os.ErrDeadlineExceeded), errors.As(cause, &timeout) && timeout.Timeout():
 		err = refusal(http.StatusRequestTimeout, "the request took over %v to arrive", server.ReadTimeout)
 	}
+	f.service.Logger().Debug("unreadable request", "protocol", "http", "from", ctx.RemoteAddr().String(), "cause", server.Message(err))
 	closeAfterReply(ctx)
 	f.begin(ctx)
 	f.fail(ctx, err)
