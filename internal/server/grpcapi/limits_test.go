@@ -48,6 +48,20 @@ func TestClientThatNeverReads(t *testing.T) {
 	}
 }
 
+// No other request waits for this reply's memory, so it has all of WriteTimeout.
+func TestLoneSlowReaderIsDropped(t *testing.T) {
+	deaf := dial(t, start(t).Addr("grpc"), grpc.WithStaticStreamWindowSize(64<<10))
+	stream, err := deaf.NewStream(t.Context(), &grpc.StreamDesc{}, firnv1.IDService_Next_FullMethodName)
+	check(t, err)
+	sent := time.Now()
+	check(t, stream.SendMsg(&firnv1.NextRequest{Count: 100_000}))
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	if !deaf.WaitForStateChange(ctx, connectivity.Ready) || time.Since(sent) < server.WriteTimeout {
+		t.Errorf("it is %v after %v", deaf.GetState(), time.Since(sent))
+	}
+}
+
 func TestSilentClientIsDropped(t *testing.T) {
 	silent, err := net.Dial("tcp", start(t).Addr("grpc"))
 	check(t, err)

@@ -84,6 +84,21 @@ func TestClientsThatNeverRead(t *testing.T) {
 	}
 }
 
+func TestClientsThatNeverReadMakeWay(t *testing.T) {
+	address := start(t).Addr("resp")
+	const largest = "FIRN.NEXT default 100000\n"
+	for range 7 { // as many as there is memory for
+		w := dial(t, address)
+		check(t, w.SetReadBuffer(4096))
+		w.send(strings.Repeat(largest, 10)).line(`\*100000`)
+	}
+	for range 10 {
+		w := dial(t, address).send(largest + "QUIT\n")
+		w.line(`\*100000`)
+		w.rest()
+	}
+}
+
 func TestUnfinishedRequestsShareABound(t *testing.T) {
 	s := start(t)
 	address, long := s.Addr("resp"), array("ECHO", strings.Repeat("x", 1_000_000))
