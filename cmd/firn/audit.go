@@ -12,8 +12,6 @@ import (
 	"github.com/firn-id/firn/internal/audit"
 )
 
-func init() { moreCommands = append(moreCommands, newAuditCommand) }
-
 // defaultShards is a common count, and a power of two, which is where Snowflakes skew.
 const defaultShards = 16
 

@@ -14,8 +14,6 @@ import (
 	"github.com/firn-id/firn/internal/backfill"
 )
 
-func init() { moreCommands = append(moreCommands, newBackfillCommand) }
-
 type backfillCommand struct {
 	std    *streams
 	store  storeFlags

@@ -15,8 +15,6 @@ import (
 	"github.com/firn-id/firn/store"
 )
 
-func init() { moreCommands = append(moreCommands, newDoctorCommand) }
-
 type doctorCommand struct {
 	std *streams
 	namespaceFlags

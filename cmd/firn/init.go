@@ -14,8 +14,6 @@ import (
 	"github.com/firn-id/firn/store"
 )
 
-func init() { moreCommands = append(moreCommands, newInitCommand) }
-
 type initCommand struct {
 	std *streams
 	namespaceFlags

@@ -10,8 +10,6 @@ import (
 	"github.com/firn-id/firn/store"
 )
 
-func init() { moreCommands = append(moreCommands, newOrderCommand) }
-
 type orderCommand struct {
 	std      *streams
 	node     nodeFlags

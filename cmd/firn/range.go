@@ -11,8 +11,6 @@ import (
 	"github.com/firn-id/firn/internal/timetext"
 )
 
-func init() { moreCommands = append(moreCommands, newRangeCommand) }
-
 type rangeCommand struct {
 	std    *streams
 	layout layoutFlags

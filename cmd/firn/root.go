@@ -22,18 +22,18 @@ is 0, 1 for a failure, or 2 for wrong usage.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(
-		newNextCommand(std),
-		newInspectCommand(std),
-		newLayoutsCommand(std),
-	)
-	for _, newCommand := range moreCommands {
-		root.AddCommand(newCommand(std))
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+		}
+		root.AddCommand(commands...)
 	}
+	group("Issuing:", newNextCommand(std), newOrderCommand(std), newServeCommand(std))
+	group("Working with IDs:", newInspectCommand(std), newLayoutsCommand(std), newRangeCommand(std), newAuditCommand(std), newBackfillCommand(std))
+	group("Looking after a namespace:", newInitCommand(std), newWorkersCommand(std), newDoctorCommand(std))
 	return root
 }
-
-var moreCommands []func(*streams) *cobra.Command
 
 // execute runs the command that args name. Cobra's errors have no type, so any
 // error from before the command starts counts as wrong usage.

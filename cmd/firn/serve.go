@@ -16,8 +16,6 @@ import (
 	"github.com/firn-id/firn/internal/server"
 )
 
-func init() { moreCommands = append(moreCommands, newServeCommand) }
-
 // remoteDrainDelay lets a load balancer see readiness go off before the port closes.
 const remoteDrainDelay = 5 * time.Second
 
@@ -45,7 +43,7 @@ SIGHUP reloads the tokens and the certificate. SIGTERM turns readiness off,
 finishes the requests in progress and releases the workers.`,
 		Example: `  firn serve --store local
   firn serve --store redis://10.0.0.5 --config firn.yaml --http :7480 --token-file tokens`,
-		Args:              cobra.NoArgs,
+		Args:              takes(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(cmd *cobra.Command, _ []string) error { return c.run(cmd.Context()) },
 	}

@@ -19,8 +19,6 @@ import (
 	"github.com/firn-id/firn/internal/fleet"
 )
 
-func init() { moreCommands = append(moreCommands, newWorkersCommand) }
-
 type workersCommand struct {
 	std    *streams
 	store  storeFlags

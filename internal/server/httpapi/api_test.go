@@ -76,6 +76,7 @@ func TestReplies(t *testing.T) {
 		{"GET /v1/id?namespace=tagged&tag.business=x", "", 400, "whole number"},
 		{"GET /v1/id?tag.business=1", "", 400, "unknown tag"},
 		{"GET /v1/inspect/1.75774E+18", "", 400, "spreadsheet"},
+		{"GET /v1/inspect/..%2Fid", "", 400, `\.\./id`},
 		{"GET /v1/inspect/", "", 400, "empty"},
 		{"GET /v1/id?namespace=nope", "", 404, "default, orders, tagged"},
 		{"GET /v2/id", "", 404, "unknown path"},

@@ -6,6 +6,8 @@ import (
 	_ "embed" // for openAPI
 	"encoding/json"
 	"net/http"
+	"net/url"
+	"strings"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -48,7 +50,11 @@ func page(asset web.Asset) handler {
 }
 
 func (f *front) inspect(ctx *fasthttp.RequestCtx, q query) error {
-	body, err := q.namespace.Inspect(nil, string(bytes.TrimSpace(ctx.Path()[len(inspectPath):])), q.format)
+	value, err := url.PathUnescape(strings.TrimPrefix(string(ctx.URI().PathOriginal()), inspectPath))
+	if err != nil {
+		return server.BadRequest.Errorf("%w: write a %% in the path as %%25", err)
+	}
+	body, err := q.namespace.Inspect(nil, strings.TrimSpace(value), q.format)
 	if err == nil {
 		reply(ctx, jsonType, append(body, '\n'))
 	}

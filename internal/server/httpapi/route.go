@@ -72,7 +72,8 @@ func (f *front) handle(ctx *fasthttp.RequestCtx) {
 func (f *front) dispatch(ctx *fasthttp.RequestCtx) error {
 	path := ctx.Path()
 	r := f.routes[string(path)]
-	if r == nil && bytes.HasPrefix(path, []byte(inspectPath)) {
+	// By the path as sent: a value such as "../id" is to be decoded, not followed.
+	if bytes.HasPrefix(ctx.URI().PathOriginal(), []byte(inspectPath)) {
 		r = f.routes[inspectPath]
 	}
 	if r == nil {
