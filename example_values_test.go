@@ -9,7 +9,7 @@ import (
 	"github.com/firn-id/firn"
 )
 
-func ExampleID_MarshalJSON() {
+func ExampleID_json() {
 	data, err := json.Marshal(map[string]firn.ID{"id": 1757736463432491008})
 	fmt.Println(string(data), err)
 	// Output: {"id":"1757736463432491008"} <nil>

@@ -113,11 +113,15 @@ func (g *Generator) first(run mint.Run) ID {
 // each of the layout's tags. Views are cheap, and share the generator's workers
 // and sequence, so closing one closes all.
 func (g *Generator) WithTags(tags Values) (*Generator, error) {
-	view := *g
-	if view.setTags(tags); view.untagged != nil {
-		return nil, view.untagged
+	view := *g // this is inlined, so a view for one call stays on the stack
+	return view.tagged(tags)
+}
+
+func (g *Generator) tagged(tags Values) (*Generator, error) {
+	if g.setTags(tags); g.untagged != nil {
+		return nil, g.untagged
 	}
-	return &view, nil
+	return g, nil
 }
 
 func (g *Generator) setTags(tags Values) {

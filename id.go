@@ -44,20 +44,12 @@ func (id ID) AppendText(dst []byte) ([]byte, error) {
 	return Decimal.Append(dst, id), nil
 }
 
-// MarshalText returns the ID in decimal.
+// MarshalText returns the ID in decimal. JSON thus has it as a string, which
+// JavaScript does not round as it does numbers above 2^53.
 func (id ID) MarshalText() ([]byte, error) { return id.AppendText(nil) }
 
 // UnmarshalText reads an ID as [Parse] does. On an error, id keeps its value.
 func (id *ID) UnmarshalText(text []byte) error { return id.set(string(text)) }
-
-// MarshalJSON writes the ID as a string, since JavaScript rounds numbers above 2^53.
-func (id ID) MarshalJSON() ([]byte, error) {
-	text, err := id.AppendText(append(make([]byte, 0, maxTextLen+2), '"'))
-	if err != nil {
-		return nil, err
-	}
-	return append(text, '"'), nil
-}
 
 // UnmarshalJSON reads a string or a whole number. A null changes nothing.
 func (id *ID) UnmarshalJSON(data []byte) error {

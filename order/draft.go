@@ -13,6 +13,11 @@ type draft struct {
 
 	number buffer
 	check  byte // of the head
+
+	// number was last finished for this worker and these tens of the sequence,
+	// unless tens is negative. Nine numbers in ten change only the digit after them.
+	worker, tens int64
+	tensCheck    byte // of all before that digit
 }
 
 // drafts gives each caller a draft of its own, with no lock and no allocation.
@@ -22,7 +27,7 @@ var drafts = sync.Pool{New: func() any { return new(draft) }}
 func (g *Generator) draft(tick int64) *draft {
 	d := drafts.Get().(*draft)
 	if d.owner != g || d.tick != tick {
-		d.owner, d.tick, d.number = g, tick, g.form
+		d.owner, d.tick, d.number, d.tens = g, tick, g.form, -1
 		d.check = g.template.putTime(d.number[:], g.shape.StartMs(tick))
 	}
 	return d
@@ -31,6 +36,13 @@ func (g *Generator) draft(tick int64) *draft {
 // finish returns a whole number, which the next call overwrites.
 func (d *draft) finish(worker, sequence int64) []byte {
 	t := d.owner.template
-	t.putSlot(d.number[:], d.check, worker, sequence)
+	last := t.sequence.end() - 1
+	if worker != d.worker || sequence/10 != d.tens {
+		t.worker.put(d.number[:], worker)
+		t.sequence.put(d.number[:], sequence)
+		d.worker, d.tens, d.tensCheck = worker, sequence/10, damm(d.check, d.number[t.head():last])
+	}
+	d.number[last] = '0' + byte(sequence%10)
+	t.putCheck(d.number[:], d.tensCheck, last)
 	return d.number[:t.Len()]
 }

@@ -31,7 +31,9 @@ func (t *Template) Compose(parts firn.Parts) (string, error) {
 	t.putFields(number, firn.FixedField, parts.Fields)
 	t.putFields(number, firn.TagField, parts.Fields)
 	check := t.putTime(number, parts.Time.UnixMilli())
-	t.putSlot(number, check, parts.Worker, parts.Sequence)
+	t.worker.put(number, parts.Worker)
+	t.sequence.put(number, parts.Sequence)
+	t.putCheck(number, check, t.head())
 	return string(number), nil
 }
 
@@ -60,11 +62,9 @@ func (t *Template) putTime(number []byte, unixMs int64) (check byte) {
 	return damm(0, number[:t.head()])
 }
 
-// putSlot completes a number after putTime, given the check that it returned.
-func (t *Template) putSlot(number []byte, check byte, worker, sequence int64) {
-	t.worker.put(number, worker)
-	t.sequence.put(number, sequence)
+// putCheck completes a number, given the check of its first so many bytes.
+func (t *Template) putCheck(number []byte, check byte, done int) {
 	if t.check.width > 0 {
-		number[t.check.at] = '0' + damm(check, number[t.head():t.check.at])
+		number[t.check.at] = '0' + damm(check, number[done:t.check.at])
 	}
 }

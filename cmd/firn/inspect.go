@@ -122,6 +122,9 @@ func (c *inspectCommand) isValue(text string) bool {
 
 // answer prints the readings of the ID on a line, which is 0 for an argument.
 func (c *inspectCommand) answer(line int, text []byte) error {
+	if c.orders.only { // explaining why it is no ID would cost more than the answer
+		return c.answerOrder(line, string(text))
+	}
 	id, err := c.format.Parse(string(text))
 	if c.orders.claims(text, err) {
 		return c.answerOrder(line, string(text))
