@@ -120,7 +120,7 @@ func (r *run) plainInspect(path string) {
 // toolsScaleSuite runs each tool at two sizes. It needs 3 GB of disk and 2 GB of memory.
 func toolsScaleSuite(r *run) {
 	firn, url := serveenv.Binary(r), "file://"+r.TempDir()
-	r.execute(exec.Command(firn, "init", "--store", url, "--exclude-workers", "1-2"))
+	r.execute(exec.Command(firn, "init", "--store", url, "--exclude-workers", "100-101")) // none of the sample's
 	const header = "user_id,created_at,name,amount\n"
 	for _, c := range []struct {
 		work, header string
@@ -133,7 +133,7 @@ func toolsScaleSuite(r *run) {
 		{"`inspect --json`", "", inspectIDs, idLine, true, func(int) []string { return []string{"inspect", "--json"} }},
 		{"`inspect --csv`", header, tableRows, tableLine, true, func(int) []string { return []string{"inspect", "--csv", "-", "--column", "user_id"} }},
 		{"`backfill`", header, tableRows, tableLine, false, func(size int) []string {
-			return []string{"backfill", "-", "--column", "created_at", "--store", url, "--worker", strconv.Itoa(size + 1)}
+			return []string{"backfill", "-", "--column", "created_at", "--store", url, "--worker", strconv.Itoa(100 + size)}
 		}},
 	} {
 		var tools [2]*tool
