@@ -8,21 +8,13 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
-)
 
-func buildBinary(t *testing.T) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "firn")
-	if out, err := exec.Command("go", "build", "-buildvcs=false", "-o", path, ".").CombinedOutput(); err != nil {
-		t.Fatal(string(out), err)
-	}
-	return path
-}
+	"github.com/firn-id/firn/internal/testenv/serveenv"
+)
 
 // process is a running binary, which is killed if it outlasts a generous deadline.
 type process struct {
@@ -75,7 +67,7 @@ func (p *process) expectQuietExit(t *testing.T, status int) {
 }
 
 func TestBinary(t *testing.T) {
-	binary := buildBinary(t)
+	binary := serveenv.Binary(t)
 	flood := func(p *process) {
 		for err := error(nil); err == nil; {
 			_, err = io.WriteString(p.stdin, strings.Repeat(sampleID+"\n", 2000))

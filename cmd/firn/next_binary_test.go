@@ -15,6 +15,7 @@ import (
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/engine/lease"
+	"github.com/firn-id/firn/internal/testenv/serveenv"
 	"github.com/firn-id/firn/store/file"
 )
 
@@ -37,7 +38,7 @@ func heldWorkers(t *testing.T, dir string) (held, all int) {
 }
 
 func TestNextBinary(t *testing.T) {
-	binary := buildBinary(t)
+	binary := serveenv.Binary(t)
 	const endless = "1000000000000"
 	for name, c := range map[string]struct {
 		end    func(*testing.T, *process)

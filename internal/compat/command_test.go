@@ -2,42 +2,19 @@ package compat
 
 import (
 	"bufio"
-	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/firn-id/firn/internal/testenv"
+	"github.com/firn-id/firn/internal/testenv/serveenv"
 )
-
-var binaryDir string
-
-func TestMain(m *testing.M) {
-	var err error
-	if binaryDir, err = os.MkdirTemp("", "firn"); err != nil {
-		panic(err)
-	}
-	defer os.RemoveAll(binaryDir) //nolint:errcheck // temporary
-	m.Run()
-}
-
-var build = sync.OnceValue(func() error {
-	if out, err := exec.Command("go", "build", "-buildvcs=false", "-o", binaryDir, "../../cmd/firn").CombinedOutput(); err != nil {
-		return fmt.Errorf("%w: %s", err, out)
-	}
-	return nil
-})
 
 // command returns today's firn command on a store. No argument has a space.
 func command(t *testing.T, url, args string) *exec.Cmd {
 	t.Helper()
-	if err := build(); err != nil {
-		t.Fatal(err)
-	}
-	cmd := exec.CommandContext(t.Context(), filepath.Join(binaryDir, "firn"), strings.Fields(args)...)
+	cmd := exec.CommandContext(t.Context(), serveenv.Binary(t), strings.Fields(args)...)
 	cmd.Env = []string{"FIRN_STORE=" + url}
 	return cmd
 }
