@@ -73,7 +73,8 @@ func runTask(ctx context.Context, st store.Store, cfg Config, newTask func(*leas
 	ctx, cancel := cfg.bound(ctx)
 	defer cancel()
 	call := func(r Request) (store.Table, error) {
-		reply := r.send(ctx, st, cfg.Namespace, StartTimeout)
+		r.Timeout = StartTimeout
+		reply := r.send(ctx, st, cfg.Namespace)
 		if reply.Err != nil {
 			return store.Table{}, &lease.StoreError{Store: leaseCfg.Store, Err: reply.Err}
 		}

@@ -78,7 +78,7 @@ func (e *Engine) loop(ctx context.Context) {
 	for ctx.Err() == nil && !e.Done() {
 		request, wait := e.Poll()
 		if request != nil {
-			e.Answer(request.send(ctx, e.store, e.cfg.Namespace, request.Timeout))
+			e.Answer(request.send(ctx, e.store, e.cfg.Namespace))
 			e.broadcast()
 			continue
 		}
@@ -91,9 +91,9 @@ func (e *Engine) loop(ctx context.Context) {
 	}
 }
 
-// send makes the call, for as long as timeout at most.
-func (r *Request) send(ctx context.Context, st store.Store, namespace string, timeout time.Duration) (reply Reply) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+// send makes the call, for as long as r.Timeout at most.
+func (r *Request) send(ctx context.Context, st store.Store, namespace string) (reply Reply) {
+	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
 	defer cancel()
 	if r.Swap != nil {
 		reply.Matched, reply.Table.Status, reply.Err = st.Swap(ctx, namespace, *r.Swap)
